@@ -1,0 +1,17 @@
+version: "2"
+linters:
+  default: standard
+  enable: [bodyclose, copyloopvar, errorlint, gocritic, misspell, nilerr, nolintlint, unconvert, unparam, usestdlibvars]
+  settings:
+    errcheck:
+      # Output to a terminal or a peer that has gone is not worth handling.
+      exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
+    misspell:
+      ignore-rules: [cancelled]
+  exclusions:
+    rules:
+      # Files that are written are closed explicitly, with the error checked.
+      - linters: [errcheck]
+        source: 'defer .*\.Close\(\)'
+formatters:
+  enable: [gofmt]
