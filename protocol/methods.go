@@ -56,6 +56,7 @@ const (
 	NotifyChanged  = "_acpmux/session_changed"    // SessionChanged
 	NotifyPending  = "_acpmux/permission_pending" // Pending
 	NotifyAccepted = "_acpmux/prompt_accepted"    // PromptAccepted
+	NotifyStopping = "_acpmux/stopping"           // Stopping
 )
 
 // Requests from the daemon to a client that reached a session through ACP alone.
@@ -88,4 +89,10 @@ type PromptAccepted struct {
 	// Repeat marks a promptId seen before. StartSeq is then where its turn began, if it has.
 	Repeat   bool   `json:"repeat,omitzero"`
 	StartSeq uint64 `json:"startSeq,omitzero"`
+}
+
+// Stopping is the last message before a daemon that was told to shut down closes
+// a connection. The client must not start another. With KeepAgents it may wait for one.
+type Stopping struct {
+	KeepAgents bool `json:"keepAgents"`
 }
