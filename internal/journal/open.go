@@ -1,0 +1,69 @@
+package journal
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+)
+
+// Open opens the log in dir, which may be empty, and drops a transaction that
+// was cut short. It reads only the log's tail.
+func Open(dir string) (*Log, error) {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, err
+	}
+	view := View{dir: dir}
+	for _, entry := range entries { // sorted by name, and so by number
+		name, ok := strings.CutSuffix(entry.Name(), segmentSuffix)
+		if first, err := strconv.ParseUint(name, 10, 64); ok && err == nil {
+			view.segments = append(view.segments, first)
+		}
+	}
+	for len(view.segments) > 0 && view.end.Offset == 0 {
+		last := view.segments[len(view.segments)-1]
+		if view.end, err = trim(dir, last); err != nil {
+			return nil, err
+		}
+		if view.end.Offset == 0 {
+			view.segments = view.segments[:len(view.segments)-1]
+		}
+	}
+	return &Log{view: view, next: view.end.Seq + 1}, nil
+}
+
+// trim cuts a segment after its last commit line and returns that position. It
+// removes a segment that has none.
+func trim(dir string, segment uint64) (Position, error) {
+	path := filepath.Join(dir, segmentName(segment))
+	var end Position
+	var size int
+	err := mapFile(path, -1, func(data []byte) {
+		size = len(data)
+		data = data[:bytes.LastIndexByte(data, '\n')+1]
+		for len(data) > 0 {
+			rest, line := cutLast(data)
+			var r Record
+			if end.Offset == 0 {
+				if counts, ok := parseCommit(line); ok {
+					end = Position{Segment: segment, Offset: int64(len(data)), Seq: segment - 1, Counts: counts}
+				}
+			} else if r.parse(line) {
+				end.Seq = r.Seq
+				return
+			}
+			data = rest
+		}
+	})
+	switch {
+	case err != nil:
+		return end, err
+	case end.Offset == 0:
+		return end, os.Remove(path)
+	case end.Offset < int64(size):
+		return end, os.Truncate(path, end.Offset)
+	}
+	return end, nil
+}

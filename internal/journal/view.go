@@ -1,0 +1,175 @@
+package journal
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"slices"
+	"sort"
+
+	"golang.org/x/sys/unix"
+)
+
+// View reads a log up to one commit, at a cost that does not grow with the part
+// left unread. The Record that a visit gets is valid only during that visit.
+// Lines that are not records are passed over.
+type View struct {
+	dir      string
+	segments []uint64
+	end      Position
+}
+
+// End returns the commit at which the view ends.
+func (v View) End() Position { return v.end }
+
+// Forward visits the records after a sequence number until visit returns false.
+func (v View) Forward(after uint64, visit func(*Record) bool) error {
+	if after >= v.end.Seq {
+		return nil
+	}
+	var r Record
+	more := true
+	for i := v.segmentOf(after + 1); more && i < len(v.segments); i++ {
+		err := v.read(v.segments[i], func(data []byte) {
+			for line := range bytes.Lines(data[seek(data, after+1):]) {
+				if r.parse(line[:len(line)-1]) && r.Seq > after {
+					if more = visit(&r); !more {
+						return
+					}
+				}
+			}
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Backward visits the records before a sequence number, newest first, until visit returns false.
+func (v View) Backward(before uint64, visit func(*Record) bool) error {
+	var r Record
+	more := len(v.segments) > 0
+	for i := v.segmentOf(before); more && i >= 0; i-- {
+		err := v.read(v.segments[i], func(data []byte) {
+			if before <= v.end.Seq {
+				data = data[:seek(data, before)]
+			}
+			for more && len(data) > 0 {
+				var line []byte
+				if data, line = cutLast(data); r.parse(line) && r.Seq < before {
+					more = visit(&r)
+				}
+			}
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// cutLast splits off the last line of data, which ends in a newline.
+func cutLast(data []byte) (rest, line []byte) {
+	start := bytes.LastIndexByte(data[:len(data)-1], '\n') + 1
+	return data[:start], data[start : len(data)-1]
+}
+
+func (v View) segmentOf(seq uint64) int {
+	i, found := slices.BinarySearch(v.segments, seq)
+	if found {
+		return i
+	}
+	return max(i-1, 0)
+}
+
+// seek returns the offset of the first record at or after seq.
+func seek(data []byte, seq uint64) int {
+	// recordAt finds the first record that starts at or after an offset.
+	recordAt := func(offset int) (int, uint64) {
+		if offset > 0 {
+			i := bytes.IndexByte(data[offset-1:], '\n')
+			if offset += i; i < 0 {
+				return len(data), seq
+			}
+		}
+		var r Record
+		for line := range bytes.Lines(data[offset:]) {
+			if r.parse(line[:len(line)-1]) {
+				return offset, r.Seq
+			}
+			offset += len(line)
+		}
+		return len(data), seq
+	}
+	if _, first := recordAt(0); first >= seq {
+		return 0
+	}
+	offset, _ := recordAt(sort.Search(len(data), func(offset int) bool {
+		_, found := recordAt(offset)
+		return found >= seq
+	}))
+	return offset
+}
+
+// read maps the committed part of a segment.
+func (v View) read(segment uint64, use func(data []byte)) error {
+	limit := int64(-1)
+	if segment == v.end.Segment {
+		limit = v.end.Offset
+	}
+	return mapFile(filepath.Join(v.dir, segmentName(segment)), limit, use)
+}
+
+// mapFile passes use the first limit bytes of a file, or all if limit is negative.
+func mapFile(path string, limit int64, use func(data []byte)) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	if limit < 0 || limit > info.Size() {
+		limit = info.Size()
+	}
+	if limit == 0 {
+		use(nil)
+		return nil
+	}
+	data, err := unix.Mmap(int(file.Fd()), 0, int(limit), unix.PROT_READ, unix.MAP_SHARED)
+	if err != nil {
+		return &os.PathError{Op: "map", Path: path, Err: err}
+	}
+	defer func() { _ = unix.Munmap(data) }()
+	use(data)
+	return nil
+}
+
+// Sync makes all that follows an earlier position safe from a power cut.
+func (v View) Sync(since Position) error {
+	if len(v.segments) == 0 {
+		return nil
+	}
+	for _, segment := range v.segments[v.segmentOf(since.Segment):] {
+		if err := SyncPath(filepath.Join(v.dir, segmentName(segment))); err != nil {
+			return err
+		}
+	}
+	if since.Segment != v.end.Segment {
+		return SyncPath(v.dir)
+	}
+	return nil
+}
+
+// SyncPath flushes a file or a folder to the disk.
+func SyncPath(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return file.Sync()
+}
