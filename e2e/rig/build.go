@@ -1,0 +1,82 @@
+package rig
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+)
+
+const module = "github.com/acpmux/acpmux"
+
+// Binaries are the paths of the built programs.
+type Binaries struct {
+	Acpmux string
+	Agent  string
+}
+
+// Build compiles acpmux and the scripted agent into dir.
+func Build(dir string) (Binaries, error) {
+	cmd := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", dir+"/",
+		module+"/cmd/acpmux", module+"/internal/testagent/cmd/testagent")
+	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if output, err := cmd.CombinedOutput(); err != nil {
+		return Binaries{}, fmt.Errorf("go build: %w\n%s", err, output)
+	}
+	return Binaries{filepath.Join(dir, "acpmux"), filepath.Join(dir, "testagent")}, nil
+}
+
+// ModuleRoot returns the folder of go.mod.
+func ModuleRoot() (string, error) {
+	output, err := exec.Command("go", "env", "GOMOD").Output()
+	return filepath.Dir(strings.TrimSpace(string(output))), err
+}
+
+var binDir string
+
+// Main runs a package's tests and then removes the binaries. Call it from TestMain.
+func Main(m *testing.M) {
+	var err error
+	if binDir, err = os.MkdirTemp("", "acpmux-bin"); err != nil {
+		panic(err)
+	}
+	defer os.RemoveAll(binDir) //nolint:errcheck // the tests are over
+	m.Run()
+}
+
+var built = sync.OnceValues(func() (Binaries, error) {
+	if binDir == "" {
+		return Binaries{}, fmt.Errorf("call rig.Main from TestMain")
+	}
+	if err := dependOnSources(); err != nil {
+		return Binaries{}, err
+	}
+	return Build(binDir)
+})
+
+// Built returns the binaries, which are built once for each test program.
+func Built(t testing.TB) Binaries {
+	t.Helper()
+	binaries, err := built()
+	Check(t, err)
+	return binaries
+}
+
+// dependOnSources lists the product's folders. "go test" notes the files that a
+// test looks at, and would otherwise reuse a result after the product changed.
+func dependOnSources() error {
+	root, err := ModuleRoot()
+	if err != nil {
+		return err
+	}
+	return filepath.WalkDir(root, func(_ string, entry fs.DirEntry, err error) error {
+		if err == nil && (entry.Name() == ".git" || entry.Name() == "node_modules") && entry.IsDir() {
+			return filepath.SkipDir
+		}
+		return err
+	})
+}
