@@ -1,0 +1,151 @@
+package cli
+
+import (
+	"bytes"
+	"encoding/base64"
+	"fmt"
+	"io"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/acpmux/acpmux/internal/jsonrpc"
+	"github.com/acpmux/acpmux/protocol"
+)
+
+// block is an ACP ContentBlock.
+type block struct {
+	Type     string `json:"type"`
+	Text     string `json:"text,omitzero"`
+	Data     string `json:"data,omitzero"`
+	MimeType string `json:"mimeType,omitzero"`
+	URI      string `json:"uri,omitzero"`
+	Name     string `json:"name,omitzero"`
+}
+
+// content builds a prompt from a command's words, where a lone "-" means stdin, and its files.
+func content(args, files []string) (protocol.Raw, error) {
+	text := strings.Join(args, " ")
+	if text == "-" {
+		data, err := readText(os.Stdin, "stdin")
+		if err != nil {
+			return nil, err
+		}
+		text = string(data)
+	}
+	var blocks []block
+	if strings.TrimSpace(text) != "" {
+		blocks = append(blocks, block{Type: "text", Text: text})
+	}
+	for _, path := range files {
+		attached, err := attachment(path, text == "" && len(files) == 1)
+		if err != nil {
+			return nil, usagef("attach a file: %v; check the path given to --file", err)
+		}
+		blocks = append(blocks, attached)
+	}
+	if len(blocks) == 0 {
+		return nil, usagef("the prompt is empty; give it as an argument, as - to read stdin, or with --file")
+	}
+	return jsonrpc.Marshal(blocks), nil
+}
+
+const bom = "\ufeff"
+
+func readText(source io.Reader, name string) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(source, protocol.MaxMessage+1))
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("read %s: %w", name, err)
+	case len(data) > protocol.MaxMessage:
+		return nil, protocol.Errorf(protocol.ReasonTooLarge, "%s is over the limit of %d MiB; save it to a file and name that in the prompt", name, protocol.MaxMessage>>20)
+	case !utf8.Valid(data):
+		return nil, usagef("%s is not UTF-8 text; convert it, or attach it with --file", name)
+	}
+	return bytes.TrimPrefix(data, []byte(bom)), nil
+}
+
+// Larger files go as links, for the agent to read as much of as it needs.
+const (
+	maxInlineText  = 1 << 20
+	maxInlineImage = 16 << 20
+)
+
+// attachment sends a file as an image, as text or as a link. Text that is the
+// whole prompt goes as it is, and otherwise under its path.
+func attachment(path string, alone bool) (block, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return block{}, err
+	}
+	link := block{Type: "resource_link", URI: (&url.URL{Scheme: "file", Path: path}).String(), Name: filepath.Base(path)}
+	info, err := os.Stat(path)
+	if err != nil || info.IsDir() || info.Size() > maxInlineImage {
+		return link, err
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return link, err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, maxInlineImage+1))
+	if err != nil {
+		return link, err
+	}
+	if mime := imageType(data); mime != "" && len(data) <= maxInlineImage {
+		return block{Type: "image", MimeType: mime, Data: base64.StdEncoding.EncodeToString(data)}, nil
+	}
+	text := strings.TrimPrefix(string(data), bom)
+	switch isText := len(text) <= maxInlineText && utf8.ValidString(text) && !strings.Contains(text, "\x00"); {
+	case isText && alone && text != "":
+		return block{Type: "text", Text: text}, nil
+	case isText:
+		return block{Type: "text", Text: "\n\n" + path + ":\n" + fenced(text)}, nil
+	case !info.Mode().IsRegular():
+		return link, fmt.Errorf("%s is a stream, and not an image or text of up to %d MiB", path, maxInlineText>>20)
+	}
+	return link, nil
+}
+
+// imageType recognises the formats that models take, by their signatures.
+func imageType(data []byte) string {
+	switch head := string(data[:min(len(data), 12)]); {
+	case strings.HasPrefix(head, "\x89PNG\r\n\x1a\n"):
+		return "image/png"
+	case strings.HasPrefix(head, "\xff\xd8\xff"):
+		return "image/jpeg"
+	case strings.HasPrefix(head, "GIF87a"), strings.HasPrefix(head, "GIF89a"):
+		return "image/gif"
+	case strings.HasPrefix(head, "RIFF") && strings.HasSuffix(head, "WEBP"):
+		return "image/webp"
+	}
+	return ""
+}
+
+// fenced puts text in a Markdown code block that it cannot close.
+func fenced(text string) string {
+	fence := "```"
+	for strings.Contains(text, fence) {
+		fence += fence
+	}
+	return fence + "\n" + strings.TrimSuffix(text, "\n") + "\n" + fence
+}
+
+// promptText is a prompt as a person reads it.
+func promptText(prompt protocol.Raw) string {
+	var blocks []block
+	_ = jsonrpc.Unmarshal(prompt, &blocks) // what is not a block has nothing to show
+	parts := make([]string, len(blocks))
+	for i, b := range blocks {
+		if parts[i] = strings.Trim(b.Text, "\n"); b.Type != "text" {
+			parts[i] = "[" + strings.TrimSpace(b.Type+" "+b.URI) + "]"
+		}
+	}
+	return strings.Join(parts, "\n")
+}
+
+func textPrompt(text string) protocol.Raw {
+	return jsonrpc.Marshal([]block{{Type: "text", Text: text}})
+}

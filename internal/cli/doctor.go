@@ -1,0 +1,150 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/acpmux/acpmux/internal/config"
+	"github.com/acpmux/acpmux/internal/home"
+	"github.com/acpmux/acpmux/internal/version"
+	"github.com/acpmux/acpmux/protocol"
+)
+
+func (a *app) harnessCommand() *cobra.Command {
+	return group("harness", "See which agents are installed and working", "  acpmux harness ls\n  acpmux harness doctor claude",
+		plain("harness ls", "List the agents that acpmux knows, and where each is", func(ctx context.Context) error {
+			_, err := a.harnesses(ctx, protocol.HarnessParams{})
+			return err
+		}),
+		&cobra.Command{
+			Use:               "doctor [HARNESS...]",
+			Short:             "Start each agent, and give the remedy for any that fails",
+			Long:              "Start each agent and open a conversation with it. Exit 1 if one that is installed,\nor one that was named, does not work.",
+			Example:           "  acpmux harness doctor\n  acpmux harness doctor codex",
+			ValidArgsFunction: completeHarness,
+			RunE: does(func(ctx context.Context, names []string) error {
+				found, err := a.harnesses(ctx, protocol.HarnessParams{Names: names, Probe: true})
+				for _, harness := range found {
+					if harness.Problem != "" && (harness.Path != "" || len(names) > 0) {
+						return protocol.Errorf(reasonFailed, "%s does not work: %s", harness.Name, harness.Problem)
+					}
+				}
+				return err
+			}),
+		})
+}
+
+// harnesses prints and returns the state of harnesses in our environment.
+func (a *app) harnesses(ctx context.Context, params protocol.HarnessParams) ([]protocol.HarnessInfo, error) {
+	params.Env = environment()
+	result, err := call(ctx, a, protocol.Harnesses, params)
+	if err != nil {
+		return nil, err
+	} else if a.json {
+		return result.Harnesses, a.printJSON(result)
+	}
+	rows := [][]string{{"NAME", "STATE", "DETAIL"}}
+	for _, harness := range result.Harnesses {
+		state := "found"
+		switch {
+		case harness.Problem != "" && harness.Path == "":
+			state = "missing"
+		case harness.Problem != "":
+			state = "failing"
+		case params.Probe:
+			state = "works"
+		}
+		if harness.Default {
+			state += ", default"
+		}
+		rows = append(rows, []string{harness.Name, state, cmp.Or(harness.Problem, harness.Path)})
+	}
+	a.table(rows)
+	return result.Harnesses, nil
+}
+
+// check is one finding of doctor's.
+type check struct {
+	Name   string `json:"name"`
+	State  string `json:"state"`
+	Detail string `json:"detail"`
+}
+
+// The states of a check. Only a problem fails the command.
+const (
+	checkOK      = "ok"
+	checkMissing = "missing"
+	checkProblem = "problem"
+)
+
+func checked(name, detail string, err error) check {
+	if err != nil {
+		return check{name, checkProblem, err.Error()}
+	}
+	return check{name, checkOK, detail}
+}
+
+func (a *app) doctorCommand() *cobra.Command {
+	cmd := plain("doctor", "Check the state folder, the config, the daemon and the agents", func(ctx context.Context) error {
+		checks := a.examine(ctx)
+		var rows [][]string
+		var failed []string
+		for _, c := range checks {
+			if rows = append(rows, []string{c.State, c.Name, c.Detail}); c.State == checkProblem {
+				failed = append(failed, c.Name)
+			}
+		}
+		if a.json {
+			_ = a.printJSON(map[string]any{"checks": checks})
+		} else {
+			a.table(rows)
+		}
+		if len(failed) > 0 {
+			return protocol.Errorf(reasonFailed, "there is a problem with: %s; the report gives each remedy", strings.Join(slices.Compact(failed), ", "))
+		}
+		return nil
+	})
+	cmd.Long = "Check the state folder, the config and the daemon, and look for each agent. Exit 1 on\na problem; an agent that is not installed is none. `acpmux harness doctor` also starts them."
+	return cmd
+}
+
+func (a *app) examine(ctx context.Context) []check {
+	dir, err := home.Default()
+	if err == nil {
+		err = dir.Prepare()
+	}
+	checks := []check{checked("home", string(dir), err)}
+	if err != nil {
+		return checks
+	}
+	_, err = config.Load(dir.Config())
+	checks = append(checks, checked("config", dir.Config(), err))
+
+	info, err := call(ctx, a, protocol.DaemonStatus, protocol.Empty{})
+	if err != nil {
+		return append(checks, checked("daemon", "", err))
+	} else if info.Version != version.Version {
+		err = fmt.Errorf("the daemon is version %s and this command %s; run `acpmux daemon restart`", info.Version, version.Version)
+	}
+	checks = append(checks, checked("daemon", fmt.Sprintf("version %s, pid %d", info.Version, info.PID), err))
+	for _, damage := range info.Damaged {
+		checks = append(checks, check{"sessions", checkProblem, damage})
+	}
+	found, err := call(ctx, a, protocol.Harnesses, protocol.HarnessParams{Env: environment()})
+	if err != nil {
+		return append(checks, checked("harnesses", "", err))
+	}
+	for _, harness := range found.Harnesses {
+		if harness.Problem == "" {
+			checks = append(checks, check{harness.Name, checkOK, harness.Path})
+		} else {
+			checks = append(checks, check{harness.Name, checkMissing, harness.Problem})
+		}
+	}
+	return checks
+}

@@ -1,0 +1,119 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/acpmux/acpmux/client"
+	"github.com/acpmux/acpmux/internal/jsonrpc"
+	"github.com/acpmux/acpmux/protocol"
+)
+
+// onPermission is what a command does about a request in its own turn.
+type onPermission string
+
+const (
+	permissionWait onPermission = "wait"
+	permissionDeny onPermission = "deny"
+	permissionFail onPermission = "fail"
+)
+
+func (p *onPermission) register(cmd *cobra.Command) {
+	choiceFlag(cmd, "on-permission", "ACTION", "when the agent asks (default wait, or fail if CI is set and there is no terminal)",
+		[]onPermission{permissionWait, permissionDeny, permissionFail}, func(value onPermission) { *p = value })
+}
+
+// gate follows a session's requests in its stream and sees that each is answered.
+type gate struct {
+	client *client.Client
+	screen *screen
+	action onPermission
+	desk   *desk           // nil without a terminal
+	fail   func(err error) // gives up on the turn
+
+	session protocol.Summary
+	raised  map[string]bool // not yet known to be open; true if in the command's own turn
+	shown   map[string]bool
+}
+
+func newGate(c *client.Client, s *screen, action onPermission, fail func(error)) *gate {
+	g := &gate{client: c, screen: s, action: cmp.Or(action, permissionWait), fail: fail, raised: map[string]bool{}, shown: map[string]bool{}}
+	if atTerminal() {
+		g.desk = &desk{client: c, screen: s}
+	} else if action == "" && os.Getenv("CI") != "" {
+		g.action = permissionFail
+	}
+	return g
+}
+
+// attached picks up the requests that were open before the stream began.
+func (g *gate) attached(session protocol.Detail) {
+	g.session = session.Summary
+	for _, pending := range session.Pending {
+		if _, known := g.raised[pending.PermissionID]; !known && !g.shown[pending.PermissionID] {
+			g.raised[pending.PermissionID] = false
+		}
+	}
+}
+
+func (g *gate) event(event protocol.Event, own bool) {
+	if event.Dir != protocol.DirMux {
+		return
+	}
+	switch event.Kind {
+	case protocol.KindPermission:
+		g.raised[message[protocol.Pending](event).PermissionID] = own
+	case protocol.KindDecision:
+		decision := message[protocol.Decision](event)
+		delete(g.raised, decision.PermissionID)
+		if g.desk != nil {
+			g.desk.remove(decision)
+		}
+	}
+}
+
+// idle acts on the requests that are really open. The stream alone cannot say:
+// it may be a replay, or a policy's decision may be the next event.
+func (g *gate) idle(ctx context.Context) error {
+	if len(g.raised) == 0 {
+		return nil
+	}
+	defer clear(g.raised)
+	session, err := client.Call(ctx, g.client, protocol.Info, ref(g.session.SessionID))
+	for _, pending := range session.Pending {
+		if own, raised := g.raised[pending.PermissionID]; raised && err == nil {
+			pending.SessionID, pending.Name = session.SessionID, session.Name
+			err = g.act(ctx, pending, own)
+		}
+	}
+	return err
+}
+
+func (g *gate) act(ctx context.Context, pending protocol.Pending, own bool) error {
+	switch {
+	case own && g.action == permissionFail:
+		g.fail(protocol.Errorf(reasonUnanswered, "the agent asked for an answer (%s) and nobody is here to give one; use --on-permission wait or deny, or a wider --policy", headline(pending.Request)))
+	case own && g.action == permissionDeny:
+		option, _ := chooseOption(pending.Request, false, "") // a plain denial is always possible
+		_, err := g.client.Respond(ctx, protocol.RespondParams{Ref: ref(pending.SessionID), PermissionID: pending.PermissionID, OptionID: option})
+		if reason := protocol.ReasonOf(err); reason != protocol.ReasonAnswered && reason != protocol.ReasonNoPermission {
+			return err
+		}
+	case g.shown[pending.PermissionID]:
+	case g.desk != nil:
+		g.desk.add(pending)
+	default:
+		g.screen.notef("%s\n%s", describe(pending), howToAnswer(pending))
+	}
+	g.shown[pending.PermissionID] = true
+	return nil
+}
+
+// message decodes one of acpmux's own events. What does not fit is left at its zero value.
+func message[T any](event protocol.Event) (msg T) {
+	_ = jsonrpc.Unmarshal(event.Msg, &msg)
+	return msg
+}

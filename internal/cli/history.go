@@ -1,0 +1,153 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/acpmux/acpmux/client"
+	"github.com/acpmux/acpmux/internal/cli/inert"
+	"github.com/acpmux/acpmux/internal/jsonrpc"
+	"github.com/acpmux/acpmux/protocol"
+)
+
+// recent returns a session and the cursor before its last n prompts. With 0 that is its start.
+func (a *app) recent(ctx context.Context, name string, n int) (session protocol.Detail, after uint64, err error) {
+	params := protocol.EventsParams{Ref: ref(name), Kinds: []string{protocol.KindUserMessage}}
+	for params.Limit = &n; ; params.BeforeSeq = after + 1 {
+		page, err := call(ctx, a, protocol.Events, params)
+		if err != nil || !page.HasMore || len(page.Events) == 0 {
+			return page.Session, 0, err
+		}
+		if after, n = page.Events[0].Seq-1, n-len(page.Events); n <= 0 {
+			return page.Session, after, nil
+		}
+	}
+}
+
+// transcript visits what was said and done in a session after a cursor.
+func (a *app) transcript(ctx context.Context, session protocol.Detail, after uint64, visit func(protocol.Event) error) error {
+	params := protocol.EventsParams{Ref: ref(session.SessionID), AfterSeq: &after, Kinds: []string{protocol.KindsTranscript}}
+	return a.client.Read(ctx, params, session.LastSeq, visit)
+}
+
+func (a *app) historyCommand() *cobra.Command {
+	var limit count
+	cmd := &cobra.Command{
+		Use:     "history NAME",
+		Short:   "Print a session's conversation as Markdown",
+		Example: "  acpmux history api > api.md\n  acpmux history api --limit 3",
+		Args:    takes(1, 1), ValidArgsFunction: a.completeSession,
+		RunE: does(func(ctx context.Context, args []string) error {
+			session, after, err := a.recent(ctx, args[0], int(limit))
+			if err != nil {
+				return err
+			} else if a.json {
+				return a.historyJSON(ctx, session, after)
+			}
+			page := markdown{screen: a.newScreen(), agent: session.Harness, titles: map[string]string{}}
+			page.screen.say("# " + inert.Line(session.Name) + "\n")
+			defer page.screen.endLine()
+			return a.transcript(ctx, session, after, page.add)
+		}),
+	}
+	cmd.Flags().Var(&limit, "limit", "only the last N prompts and what followed them")
+	return cmd
+}
+
+// historyJSON prints {session, events} without holding the events in memory.
+func (a *app) historyJSON(ctx context.Context, session protocol.Detail, after uint64) error {
+	fmt.Fprintf(a.out, `{"session":%s,"events":[`, inert.JSON(nil, jsonrpc.Marshal(session)))
+	separator := ""
+	err := a.transcript(ctx, session, after, func(event protocol.Event) error {
+		a.scratch, separator = appendEvent(append(a.scratch[:0], separator...), event), ","
+		_, _ = a.out.Write(a.scratch)
+		return nil
+	})
+	if err == nil {
+		fmt.Fprintln(a.out, "]}")
+	}
+	return err
+}
+
+// markdown writes a transcript as a document.
+type markdown struct {
+	screen *screen
+	agent  string
+	reply  client.Reply
+	titles map[string]string // of tool calls and requests, by id
+	spoken bool              // the agent's heading is out
+	last   string            // the kind of block that was written last
+}
+
+// begin starts a block. Pieces of text, and items of a list, run on.
+func (m *markdown) begin(kind string) {
+	if kind != "prompt" && !m.spoken {
+		m.screen.endLine()
+		m.screen.say("\n## " + inert.Line(m.agent) + "\n")
+	}
+	if kind != m.last || kind == "prompt" {
+		m.screen.endLine()
+		m.screen.say("\n")
+	}
+	m.spoken, m.last = kind != "prompt", kind
+}
+
+func (m *markdown) item(label, text string) {
+	m.begin("item")
+	m.screen.say("- " + label + ": " + codeSpan(inert.Line(text)) + "\n")
+}
+
+func (m *markdown) add(event protocol.Event) error {
+	switch event.Kind {
+	case protocol.KindText:
+		if text := m.reply.Text(event); text != "" {
+			m.begin("text")
+			m.screen.say(text)
+		}
+	case protocol.KindUserMessage:
+		prompt := message[protocol.UserMessage](event)
+		m.begin("prompt")
+		m.screen.say(fmt.Sprintf("## %s, %s\n\n%s\n", cmp.Or(strings.TrimSpace(speaker(prompt.From)), "You"),
+			time.UnixMilli(event.At).Format("2006-01-02 15:04"), indent("> ", inert.Text(promptText(prompt.Prompt)))))
+	case kindToolCall, kindToolUpdate:
+		id, title, status := toolUpdate(event)
+		if title != "" && title != m.titles[id] {
+			m.titles[id] = title
+			m.item("Tool", title)
+		}
+		if status == "failed" {
+			m.item("Failed", m.titles[id])
+		}
+	case protocol.KindPermission:
+		pending := message[protocol.Pending](event)
+		m.item("Asked", headline(pending.Request))
+	case protocol.KindDecision:
+		decision := message[protocol.Decision](event)
+		m.item("Answer", decided(decision)+" "+string(decision.Answers))
+	case protocol.KindWarning:
+		m.item("Warning", message[protocol.Text](event).Text)
+	case protocol.KindTurnResult:
+		if turn := message[protocol.Turn](event); turn.Status != protocol.TurnCompleted || turn.StopReason != protocol.StopEndTurn {
+			m.item("Turn "+string(turn.Status), cmp.Or(turn.Error, turn.StopReason))
+		}
+		clear(m.titles)
+	}
+	return nil
+}
+
+// codeSpan keeps a line from being read as Markdown.
+func codeSpan(line string) string {
+	if !strings.Contains(line, "`") {
+		return "`" + line + "`"
+	}
+	ticks := "``"
+	for strings.Contains(line, ticks) {
+		ticks += "`"
+	}
+	return ticks + " " + line + " " + ticks
+}

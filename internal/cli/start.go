@@ -1,0 +1,159 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/acpmux/acpmux/protocol"
+)
+
+// startFlags are the START of a command's form: the choices for a new session.
+type startFlags struct {
+	protocol.Start
+	cwd string
+}
+
+func (s *startFlags) register(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.StringVarP(&s.Harness, "model", "m", "", "the agent and its model, as `HARNESS[/MODEL]`")
+	flags.StringVarP(&s.Preset, "preset", "p", "", "start from this `PRESET` in config.json")
+	flags.StringVarP(&s.Name, "name", "n", "", "the session's `NAME`")
+	flags.StringVar(&s.cwd, "cwd", "", "the working folder, `DIR`")
+	choiceFlag(cmd, "policy", "POLICY", "what is answered without you", protocol.Policies, func(p protocol.Policy) { s.Policy = p })
+	flags.StringVar(&s.Effort, "effort", "", "the model's reasoning `EFFORT`, as the agent names it")
+	flags.StringVar(&s.Mode, "mode", "", "the agent's `MODE`")
+	flags.Var((*pairs)(&s.Tags), "tag", "tag the session (repeatable)")
+	completeFlag(cmd, "model", completeHarness)
+	completeFlag(cmd, "preset", completePreset)
+	_ = cmd.MarkFlagDirname("cwd")
+}
+
+// resolve returns the choices as the daemon takes them, and the folder if one was given.
+func (s *startFlags) resolve() (start protocol.Start, cwd string, err error) {
+	start = s.Start
+	start.Harness, start.Model, _ = strings.Cut(s.Harness, "/")
+	start.Env = environment()
+	if s.cwd != "" {
+		cwd, err = absolute(s.cwd)
+	}
+	return start, cwd, err
+}
+
+func absolute(path string) (string, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return "", fmt.Errorf("find the current folder: %w; change to one that exists", err)
+	}
+	return path, nil
+}
+
+func environment() map[string]string {
+	env := map[string]string{}
+	for _, entry := range os.Environ() {
+		if name, value, ok := strings.Cut(entry, "="); ok && name != "" {
+			env[strings.ToValidUTF8(name, "?")] = value
+		}
+	}
+	return env
+}
+
+// opened is a session as the commands that open one print it under --json.
+type opened struct {
+	protocol.SessionResult
+	Name string `json:"name"`
+}
+
+func (a *app) printOpened(session protocol.SessionResult) error {
+	name := session.Meta.Acpmux.Name
+	return a.result(opened{session, name}, "%s", name)
+}
+
+func (a *app) startSession(ctx context.Context, flags *startFlags) (session protocol.SessionResult, err error) {
+	var params protocol.NewParams
+	if params.Meta.Acpmux, params.Cwd, err = flags.resolve(); err == nil && params.Cwd == "" {
+		params.Cwd, err = absolute(".")
+	}
+	if err != nil {
+		return session, err
+	}
+	c, err := a.connect(ctx)
+	if err != nil {
+		return session, err
+	}
+	return c.Start(ctx, params)
+}
+
+func (a *app) ensureCommand() *cobra.Command {
+	var start startFlags
+	cmd := &cobra.Command{
+		Use:     "ensure NAME [START]",
+		Short:   "Print a session's name, creating the session if need be",
+		Long:    "Create the session called NAME unless there is one. An existing session keeps its settings.",
+		Example: `  acpmux ensure nightly -m codex --cwd ~/src/api && acpmux send nightly "run the tests"`,
+		Args:    takes(1, 1), ValidArgsFunction: a.completeSession,
+		RunE: does(func(ctx context.Context, args []string) error {
+			if args[0] == "" || start.Name != "" && start.Name != args[0] {
+				return usagef("ensure takes one name that is not empty; give it as the argument, without -n")
+			}
+			start.Name, start.Ensure = args[0], true
+			session, err := a.startSession(ctx, &start)
+			if err != nil {
+				return err
+			}
+			return a.printOpened(session)
+		}),
+	}
+	start.register(cmd)
+	return cmd
+}
+
+func (a *app) newCommand() *cobra.Command {
+	var (
+		start    startFlags
+		prompt   promptFlags
+		detached bool
+	)
+	cmd := &cobra.Command{
+		Use:   "new [START] [-d] [PROMPT]",
+		Short: "Create a session, and attach to it",
+		Long: `Create a session and give it PROMPT, if there is one. At a terminal, attach to it.
+With -d, --json or no terminal, print its name and leave it working.`,
+		Example: `  acpmux new -m claude -n api
+  acpmux new -m codex -n docs --policy approve-edits -d "update the changelog"`,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: does(func(ctx context.Context, args []string) (err error) {
+			var params protocol.PromptParams
+			detached = detached || a.json || !atTerminal()
+			if len(args)+len(prompt.files) > 0 {
+				if params, err = prompt.params(args, detached); err != nil {
+					return err
+				}
+			}
+			starting, stop := interruptible(ctx, prompt.timeout)
+			defer stop(nil)
+			session, err := a.startSession(starting, &start)
+			if err != nil {
+				return err
+			}
+			if params.Ref = ref(session.SessionID); params.Prompt != nil {
+				if _, err := a.client.Submit(starting, params); err != nil {
+					return err
+				}
+			}
+			if detached {
+				return a.printOpened(session)
+			}
+			return a.attach(starting, session.SessionID, prompt.action, params.Meta.Acpmux.PromptID)
+		}),
+	}
+	start.register(cmd)
+	cmd.Flags().BoolVarP(&detached, "detach", "d", false, "do not attach")
+	prompt.register(cmd)
+	return cmd
+}
