@@ -26,7 +26,7 @@ func (r Reply[R]) Try() (result R, err error) {
 	if r.err != nil {
 		return result, r.err
 	}
-	m, err := r.Conn.await(func(m Message) bool { return m.Method == "" && string(m.ID) == r.id })
+	m, err := r.Conn.TryAwait(func(m Message) bool { return m.Method == "" && string(m.ID) == r.id })
 	if err != nil {
 		return result, fmt.Errorf("waiting for the reply to %s: %w", r.method, err)
 	}

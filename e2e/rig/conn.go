@@ -153,7 +153,7 @@ func (c *Conn) Next(method string) Message {
 // Await waits for the first matching message that no wait has returned yet.
 func (c *Conn) Await(what string, match func(Message) bool) Message {
 	c.rig.T.Helper()
-	m, err := c.await(match)
+	m, err := c.TryAwait(match)
 	if err != nil {
 		var last strings.Builder
 		all := c.Received("")
@@ -165,7 +165,8 @@ func (c *Conn) Await(what string, match func(Message) bool) Message {
 	return m
 }
 
-func (c *Conn) await(match func(Message) bool) (Message, error) {
+// TryAwait is Await that returns its error.
+func (c *Conn) TryAwait(match func(Message) bool) (Message, error) {
 	timeout := time.After(Patience)
 	for next := 0; ; {
 		c.mu.Lock()

@@ -25,11 +25,22 @@ func (r *Rig) KillDaemon() {
 // Kill sends SIGKILL to one of the rig's processes and waits until it is gone.
 func (r *Rig) Kill(pid int) {
 	r.T.Helper()
+	r.signal(pid, syscall.SIGKILL)
+	r.AwaitGone(pid)
+}
+
+// Freeze stops one of the rig's processes, so that it sees nothing more before it is killed.
+func (r *Rig) Freeze(pid int) {
+	r.T.Helper()
+	r.signal(pid, syscall.SIGSTOP)
+}
+
+func (r *Rig) signal(pid int, signal syscall.Signal) {
+	r.T.Helper()
 	if _, ours := r.Processes()[pid]; !ours {
 		r.T.Fatalf("process %d is not one of this test's", pid)
 	}
-	Check(r.T, syscall.Kill(pid, syscall.SIGKILL))
-	r.AwaitGone(pid)
+	Check(r.T, syscall.Kill(pid, signal))
 }
 
 // AwaitGone waits until the processes have ended.

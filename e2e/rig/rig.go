@@ -61,7 +61,7 @@ func New(t testing.TB) *Rig {
 	// A path of its own tells this rig's daemon and keeper from those of others.
 	Check(t, os.Link(r.Acpmux, r.Path("bin", "acpmux")))
 	r.Acpmux = r.Path("bin", "acpmux")
-	r.SetHome("home")
+	r.SetHome(r.Mkdir("home"))
 	return r
 }
 
@@ -77,9 +77,9 @@ func (r *Rig) Provide(program string) {
 	r.T.Fatalf("%s is not in /usr/bin or /bin", program)
 }
 
-// SetHome moves $ACPMUX_HOME to a new folder under Root, with the default config.
-func (r *Rig) SetHome(name string) {
-	r.Home = home.Dir(r.Mkdir(name))
+// SetHome moves $ACPMUX_HOME to a folder, and writes the default config there.
+func (r *Rig) SetHome(dir string) {
+	r.Home = home.Dir(dir)
 	r.Env[protocol.EnvHome] = string(r.Home)
 	r.Configure(nil)
 }
@@ -167,6 +167,8 @@ func (r *Rig) close() {
 	if r.T.Failed() {
 		r.T.Logf("daemon.log:\n%s", log[max(0, len(log)-8000):])
 	}
-	Check(r.T, os.RemoveAll(r.Home.SocketDir()))
+	if sockets := r.Home.SocketDir(); sockets != string(r.Home) {
+		Check(r.T, os.RemoveAll(sockets))
+	}
 	Check(r.T, os.RemoveAll(r.Root))
 }
