@@ -150,3 +150,8 @@ type Answer struct {
 	Option  protocol.PermissionOption
 	Answers protocol.Raw // for a question that was answered
 }
+
+// KeyConversation is a key for Host.Remember. A driver sets it when the harness
+// moves to a conversation other than the one it opened, as Claude Code does on
+// /clear. The next start resumes that one.
+const KeyConversation = "conversation"

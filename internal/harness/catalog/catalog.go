@@ -71,7 +71,7 @@ func Lookup(cfg *config.Config, name string) (*Profile, error) {
 		return nil, protocol.Errorf(protocol.ReasonConfig, "harness %q has no \"argv\"; give it one in config.json", name)
 	}
 	p.Name, p.Kind, p.Env = name, cmp.Or(p.Kind, config.KindACP), custom.Env
-	p.Protocol = cmp.Or(custom.Protocol, p.Protocol, 1)
+	p.Dialect.Protocol = cmp.Or(custom.Protocol, p.Dialect.Protocol)
 	if custom.AskingModes != nil {
 		p.AskingModes = custom.AskingModes
 	}

@@ -1,13 +1,17 @@
 package catalog
 
 import (
+	"fmt"
 	"maps"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/acpmux/acpmux/internal/config"
 	"github.com/acpmux/acpmux/internal/harness"
+	"github.com/acpmux/acpmux/internal/harness/acp"
+	"github.com/acpmux/acpmux/internal/harness/claude"
 	"github.com/acpmux/acpmux/protocol"
 )
 
@@ -19,9 +23,12 @@ type Profile struct {
 	AskingModes []string          // modes in which it asks before it acts, the preferred one first
 	Argv        []string          // the program and the arguments of every start
 	Env         map[string]string // from config.json
-	Protocol    int               // the ACP version to offer
 	Package     string            // the npm package that installs it
 	Login       string            // how to sign in
+	Dialect     acp.Dialect
+
+	// prepare, if set, edits the environment of one start and returns more arguments for it.
+	prepare func(l harness.Launch, env map[string]string) ([]string, error)
 }
 
 // Find looks for the program on env's PATH, and keeps the answer in p.Path. The
@@ -64,7 +71,13 @@ func (p *Profile) Command(l harness.Launch, self string) (argv []string, env map
 	if p.Argv[0] == ourselves {
 		path = self
 	}
-	return append([]string{path}, p.Argv[1:]...), p.environment(l.Env), nil
+	var more []string
+	if env = p.environment(l.Env); p.prepare != nil {
+		if more, err = p.prepare(l, env); err != nil {
+			return nil, nil, fmt.Errorf("prepare harness %s: %w", p.Name, err)
+		}
+	}
+	return slices.Concat([]string{path}, p.Argv[1:], more), env, nil
 }
 
 func (p *Profile) environment(session map[string]string) map[string]string {
@@ -75,7 +88,14 @@ func (p *Profile) environment(session map[string]string) map[string]string {
 }
 
 // Driver returns a driver for a process of this harness.
-func (p *Profile) Driver(host harness.Host) harness.Driver { return nil }
+func (p *Profile) Driver(host harness.Host) harness.Driver {
+	if p.Kind == config.KindClaude {
+		return claude.New(host, p.Login)
+	}
+	dialect := p.Dialect
+	dialect.Login = p.Login
+	return acp.New(host, dialect)
+}
 
 // Asks reports whether the harness is known to ask before it acts in a mode.
 // Of a harness with no AskingModes nothing is known, and every mode passes.
