@@ -115,13 +115,6 @@ func (d *Discreet) json(data []byte) []byte {
 	}
 }
 
-// Remember is Host.Remember, and costs nothing if the value has not changed.
-func (d *Discreet) Remember(key, value string) {
-	if d.Recall(key) != value {
-		d.Host.Remember(key, value)
-	}
-}
-
 // Send is Host.Send.
 func (d *Discreet) Send(kind string, msg, logged []byte) {
 	if logged == nil && len(d.known()) > 0 {

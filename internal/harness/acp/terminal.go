@@ -141,15 +141,8 @@ func inlineOutput(call gjson.Result) gjson.Result {
 	return call.Get("_meta.[terminal_output_delta,terminal_output].0")
 }
 
-// toolOutput takes the output that an update of a tool call carries and, if the
-// call is over, shows the rest of its terminals'.
-func (d *Driver) toolOutput(tool string, update gjson.Result, final bool) {
-	if inline := inlineOutput(update); inline.Exists() {
-		d.output(inline.Get("terminal_id").Str, inline.Get("data").Str, false)
-	}
-	if !final {
-		return
-	}
+// finishOutput shows the rest of the output of a tool call that is over.
+func (d *Driver) finishOutput(tool string) {
 	var ids []string
 	for id := range d.terminals {
 		if d.toolOf(id) == tool {

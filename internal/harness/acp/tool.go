@@ -62,6 +62,9 @@ func (d *Driver) showTool(u harness.Update, update gjson.Result) {
 	if d.is(keyV2) {
 		d.working()
 	}
+	if inline := inlineOutput(update); inline.Exists() {
+		d.output(inline.Get("terminal_id").Str, inline.Get("data").Str, false)
+	}
 	earlier, known := d.host.Tool(id)
 	title, status := update.Get("title").Str, v1Status(update.Get("status").Str)
 	call := harness.Fields(update)
@@ -85,15 +88,10 @@ func (d *Driver) showTool(u harness.Update, update gjson.Result) {
 		}
 	}
 	call["sessionUpdate"] = u.Kind
-	converted := encode(u, call)
-	if u.Kind == harness.KindToolCall {
-		d.host.Update(converted)
-		d.toolOutput(id, update, isFinal(status))
-	} else {
-		// The last of the output goes before the word that the call is over.
-		d.toolOutput(id, update, isFinal(status))
-		d.host.Update(converted)
+	if isFinal(status) {
+		d.finishOutput(id) // before the word that the call is over
 	}
+	d.host.Update(encode(u, call))
 }
 
 func encode(u harness.Update, fields harness.Object) harness.Update {
