@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -17,16 +18,16 @@ import (
 	"github.com/acpmux/acpmux/protocol"
 )
 
-// JavaScript agents can split a surrogate pair between two chunks, which strict
+// Lenient is the option for all JSON that we read. JavaScript agents can split a surrogate pair between two chunks, which strict
 // decoding would reject.
-var lenient = jsontext.AllowInvalidUTF8(true)
+var Lenient = jsontext.AllowInvalidUTF8(true)
 
 // Unmarshal decodes JSON. Keys are case-sensitive and may not repeat.
-func Unmarshal(data []byte, into any) error { return json.Unmarshal(data, into, lenient) }
+func Unmarshal(data []byte, into any) error { return json.Unmarshal(data, into, Lenient) }
 
 // Marshal encodes a value of one of our own types, which cannot fail.
 func Marshal(value any) []byte {
-	data, err := json.Marshal(value, lenient, json.Deterministic(true))
+	data, err := json.Marshal(value, Lenient, json.Deterministic(true))
 	if err != nil {
 		panic(fmt.Sprintf("encode %T: %v", value, err))
 	}
@@ -60,7 +61,7 @@ var scanners = sync.Pool{New: func() any { return new(scanner) }}
 
 func (s *scanner) reset(data []byte) *jsontext.Decoder {
 	s.source = *bytes.NewBuffer(data)
-	s.decoder.Reset(&s.source, lenient)
+	s.decoder.Reset(&s.source, Lenient)
 	return &s.decoder
 }
 
@@ -121,7 +122,26 @@ func CheckDepth(data []byte) error {
 			return err
 		}
 	}
-	return fmt.Errorf("nested more than %d deep", protocol.MaxDepth)
+	return ErrTooDeep
+}
+
+// ErrTooDeep reports a message that is nested deeper than protocol.MaxDepth.
+var ErrTooDeep = errors.New("nested more than 512 deep")
+
+// Sanitize makes lines safe to pass on. Bytes that are not UTF-8 are replaced, and
+// carriage returns, at which some readers would split a message, become spaces in place.
+func Sanitize(lines []byte) []byte {
+	for rest := lines; ; {
+		i := bytes.IndexByte(rest, '\r')
+		if i < 0 {
+			break
+		}
+		rest[i], rest = ' ', rest[i:]
+	}
+	if !utf8.Valid(lines) {
+		return bytes.ToValidUTF8(lines, []byte("\uFFFD"))
+	}
+	return lines
 }
 
 // Message is a request, notification or response. Its fields are slices of the

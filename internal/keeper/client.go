@@ -25,18 +25,27 @@ type Client struct {
 // Process is one of the keeper's children.
 type Process struct {
 	PID  int
-	Done chan struct{} // closed once Exit is set
+	Done <-chan struct{} // closed once Exit is set
 	Exit Exit
+
+	ended  context.Context
+	finish func(Exit)
 }
 
-func (p *Process) finish(exit Exit) {
-	select {
-	case <-p.Done:
-	default:
-		p.Exit = exit
-		close(p.Done)
+func newProcess(pid int) *Process {
+	ended, end := context.WithCancel(context.Background())
+	p := &Process{PID: pid, Done: ended.Done(), ended: ended}
+	p.finish = func(exit Exit) {
+		if ended.Err() == nil {
+			p.Exit = exit
+			end()
+		}
 	}
+	return p
 }
+
+// OnExit runs fn in a goroutine of its own once the process has exited.
+func (p *Process) OnExit(fn func(Exit)) { context.AfterFunc(p.ended, func() { fn(p.Exit) }) }
 
 // Attach connects to the keeper, starting it from executable if need be.
 func Attach(dir home.Dir, executable string) (*Client, error) {
@@ -70,7 +79,7 @@ func (c *Client) attachOnce() error {
 	}
 	c.pid = hello.PID
 	for _, r := range hello.Processes {
-		p := &Process{PID: r.PID, Done: make(chan struct{})}
+		p := newProcess(r.PID)
 		if c.processes[r.ID] = p; r.Exit != nil {
 			p.finish(*r.Exit)
 		}
@@ -158,7 +167,7 @@ func (c *Client) Spawn(id string, spec Spec) (*Process, error) {
 	err := c.attach()
 	p, known := c.processes[id]
 	if err == nil && !known {
-		p = &Process{Done: make(chan struct{})} // first, since its exit may overtake the reply
+		p = newProcess(0) // first, since its exit may overtake the reply
 		c.processes[id] = p
 	}
 	c.mu.Unlock()

@@ -1,0 +1,102 @@
+package policy
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/acpmux/acpmux/protocol"
+)
+
+// command is a shell command line as rules see it.
+type command struct {
+	parts  []string // the whole line, and each simple command anywhere in it
+	single bool     // one simple command of literal words: no chain, substitution, redirection or assignment
+	broken bool     // it does not parse
+}
+
+func parseCommand(line string) command {
+	c := command{parts: []string{line}}
+	file, err := syntax.NewParser().Parse(strings.NewReader(line), "")
+	if err != nil {
+		c.broken = true
+		return c
+	}
+	c.single = len(file.Stmts) == 1
+	for node := range syntax.Preorder(file) {
+		switch node := node.(type) {
+		case *syntax.CallExpr:
+			c.add(node, line)
+		case *syntax.Stmt:
+			c.single = c.single && !node.Background && !node.Negated && !node.Coprocess
+		case *syntax.File, *syntax.Word, *syntax.Lit, *syntax.SglQuoted, *syntax.DblQuoted:
+		default:
+			c.single = false
+		}
+	}
+	return c
+}
+
+// Programs that run the rest of their arguments as a command.
+var (
+	wrappers = []string{"command", "doas", "env", "exec", "nice", "nohup", "setsid", "sudo", "time", "timeout", "xargs"}
+	shells   = []string{"bash", "dash", "eval", "sh", "zsh"}
+)
+
+// add lists a simple command without its quotes and its program's folder, and
+// whatever it would run in turn.
+func (c *command) add(call *syntax.CallExpr, line string) {
+	var words []string
+	for _, arg := range call.Args {
+		words = append(words, unquote(arg.Parts, line))
+	}
+	for i, word := range words {
+		program := path.Base(word)
+		c.parts = append(c.parts, strings.Join(words[i:], " "), strings.Join(append([]string{program}, words[i+1:]...), " "))
+		if slices.Contains(shells, program) {
+			for _, script := range words[i+1:] {
+				c.parts = append(c.parts, parseCommand(script).parts...)
+			}
+		}
+		if !slices.Contains(wrappers, path.Base(words[0])) || i > 16 {
+			return
+		}
+	}
+}
+
+func unquote(parts []syntax.WordPart, line string) string {
+	var word strings.Builder
+	for _, part := range parts {
+		switch part := part.(type) {
+		case *syntax.Lit:
+			word.WriteString(strings.ReplaceAll(part.Value, `\`, ""))
+		case *syntax.SglQuoted:
+			word.WriteString(part.Value)
+		case *syntax.DblQuoted:
+			word.WriteString(unquote(part.Parts, line))
+		default:
+			word.WriteString(line[part.Pos().Offset():part.End().Offset()])
+		}
+	}
+	return word.String()
+}
+
+// matchText matches a pattern in which * stands for any text. "git *" also matches "git".
+func matchText(r protocol.Rule, text string) bool {
+	if r.Exact || !strings.Contains(r.Pattern, "*") {
+		return r.Pattern == text
+	}
+	if r.Pattern == text+" *" {
+		return true
+	}
+	pieces := strings.Split(r.Pattern, "*")
+	text, ok := strings.CutPrefix(text, pieces[0])
+	for _, piece := range pieces[1 : len(pieces)-1] {
+		var found bool
+		_, text, found = strings.Cut(text, piece)
+		ok = ok && found
+	}
+	return ok && strings.HasSuffix(text, pieces[len(pieces)-1])
+}

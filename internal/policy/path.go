@@ -1,0 +1,111 @@
+package policy
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/acpmux/acpmux/internal/autorun"
+	"github.com/acpmux/acpmux/protocol"
+)
+
+// resolve returns where a path leads, which need not exist yet, or "" for a loop of links.
+func resolve(path, cwd string) string {
+	if path == "" {
+		return ""
+	}
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		user, _ := os.UserHomeDir()
+		path = user + "/" + rest
+	} else if !filepath.IsAbs(path) {
+		path = cwd + "/" + path // not Join, which would drop "link/.." unresolved
+	}
+	at, todo := "/", strings.Split(path, "/")
+	for links := 0; len(todo) > 0; {
+		next := filepath.Join(at, todo[0])
+		todo = todo[1:]
+		target, err := os.Readlink(next)
+		switch links++; {
+		case err != nil:
+			at, links = next, links-1
+		case links > 40:
+			return ""
+		case filepath.IsAbs(target):
+			at, todo = "/", append(strings.Split(target, "/"), todo...)
+		default:
+			todo = append(strings.Split(target, "/"), todo...)
+		}
+	}
+	return at
+}
+
+// relative shortens a resolved path that lies in the working folder.
+func relative(path, cwd string) string {
+	if rel, err := filepath.Rel(resolve(cwd, "/"), path); err == nil && filepath.IsLocal(rel) {
+		return rel
+	}
+	return path
+}
+
+// ordinary reports whether an action names paths, all of them inside the working
+// folder and none an auto-run file. Changing a whole folder is not ordinary.
+func ordinary(a Action, cwd string) bool {
+	return len(a.Targets) > 0 && !slices.ContainsFunc(a.Targets, func(target string) bool {
+		path := resolve(target, cwd)
+		rel := relative(path, cwd)
+		if info, err := os.Stat(path); err == nil && info.IsDir() && a.Kind == KindEdit {
+			return true
+		}
+		return !filepath.IsLocal(rel) || autorun.Covers(rel) || autorun.Covers(written(target, cwd))
+	})
+}
+
+// written returns a path as the agent gave it, relative if it lies in the working folder.
+func written(path, cwd string) string {
+	if rel, err := filepath.Rel(cwd, path); err == nil && filepath.IsLocal(rel) {
+		return rel
+	}
+	return filepath.Clean(path)
+}
+
+// matchPath matches a path that is absolute, or relative to the working folder.
+// A relative pattern matches only inside that folder.
+func matchPath(r protocol.Rule, path, cwd string) bool {
+	pattern := filepath.Clean(r.Pattern)
+	if filepath.IsAbs(pattern) || strings.HasPrefix(pattern, "~/") {
+		base, glob := pattern, ""
+		if !r.Exact {
+			base, glob = doublestar.SplitPattern(pattern)
+		}
+		pattern, path = filepath.Join(resolve(base+"/", cwd), glob), resolve(path, cwd)
+	} else if filepath.IsAbs(path) && r.Effect == protocol.EffectAllow {
+		return false
+	}
+	return pattern == path || (!r.Exact && doublestar.MatchUnvalidated(pattern, strings.TrimSuffix(path, "/")))
+}
+
+// touchesPath is the generous match, for rules that restrict: by either name of
+// the file, and for all that lies below a match.
+func touchesPath(r protocol.Rule, target, cwd string) bool {
+	for _, path := range []string{written(target, cwd), relative(resolve(target, cwd), cwd)} {
+		for ; path != "." && path != "/" && path != ""; path = filepath.Dir(path) {
+			if matchPath(r, path, cwd) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// coversPath is the strict match, for rules that allow: only where the path leads,
+// and an auto-run file only by its very name.
+func coversPath(r protocol.Rule, target, cwd string) bool {
+	path := relative(resolve(target, cwd), cwd)
+	if r.Kind == KindEdit && autorun.Covers(path) {
+		r.Exact = true
+	}
+	return path != "" && matchPath(r, path, cwd)
+}

@@ -1,0 +1,211 @@
+package session
+
+import (
+	"context"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/google/uuid"
+
+	"github.com/acpmux/acpmux/internal/config"
+	"github.com/acpmux/acpmux/internal/harness/catalog"
+	"github.com/acpmux/acpmux/internal/journal"
+	"github.com/acpmux/acpmux/internal/store"
+	"github.com/acpmux/acpmux/protocol"
+)
+
+// Spec is a new session, with every choice made and its rights decided.
+type Spec struct {
+	protocol.Start
+	Cwd        string
+	McpServers []protocol.Raw
+	HelperOf   *Session // its environment and restricting rules carry over
+	History    *History // what the session starts with, if anything
+}
+
+// Create makes a session, without starting its agent. If Spec.StartID or
+// Spec.Ensure leads to one that exists, it returns that and false.
+func (m *Manager) Create(spec Spec) (s *Session, made bool, err error) {
+	id := uuid.NewString()
+	s = &Session{id: id, m: m, folder: m.store.Folder(id)}
+	name, existing, err := m.reserve(spec, s)
+	if existing != nil {
+		existing.born.Wait()
+		if m.Get(existing.id) == nil {
+			return m.Create(spec) // its creation failed
+		}
+		return existing, false, nil
+	} else if err != nil {
+		return nil, false, err
+	}
+	defer s.born.Done()
+	err = s.build(name, spec)
+
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if err != nil {
+		delete(m.byName, name)
+		delete(m.byStart, spec.StartID)
+		_ = s.folder.Remove() // the next start does, if this cannot
+		return nil, false, err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	m.index(s)
+	m.announce(s, false)
+	return s, true, nil
+}
+
+// reserve takes a name for s, or finds the session that the spec already stands for.
+func (m *Manager) reserve(spec Spec, s *Session) (name string, existing *Session, err error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if existing := m.byStart[spec.StartID]; existing != nil {
+		return "", existing, nil
+	} else if existing := m.byName[spec.Name]; existing != nil && spec.Ensure {
+		return "", existing, nil
+	} else if m.stopping.Load() {
+		return "", nil, errStopping
+	}
+	name = spec.Name
+	for n := 1; spec.Name == "" && (name == "" || m.byName[name] != nil); n++ {
+		name = strings.Map(func(c rune) rune {
+			if !nameRune(c) {
+				return '-'
+			}
+			return c
+		}, spec.Harness) + "-" + strconv.Itoa(n)
+	}
+	if err := m.checkName(name); err != nil {
+		return "", nil, err
+	}
+	if m.byName[name] = s; spec.StartID != "" {
+		m.byStart[spec.StartID] = s
+	}
+	s.born.Add(1)
+	return name, nil, nil
+}
+
+const maxName = 100
+
+func nameRune(c rune) bool { return unicode.IsGraphic(c) && !unicode.IsSpace(c) && c != '/' }
+
+// checkName needs m.mu.
+func (m *Manager) checkName(name string) error {
+	if name == "" || name[0] == '-' || name[0] == '@' || len(name) > maxName || strings.ContainsFunc(name, func(c rune) bool { return !nameRune(c) }) {
+		return protocol.Errorf(protocol.ReasonBadParams, "%q cannot be a session's name: use up to %d bytes with no space or slash, not starting with - or @", name, maxName)
+	} else if m.byName[name] != nil || m.byID[name] != nil {
+		return protocol.Errorf(protocol.ReasonNameTaken, "there is already a session called %s; choose another name, or use `acpmux ensure`", name)
+	}
+	return nil
+}
+
+// build checks a spec and writes the session's first events.
+func (s *Session) build(name string, spec Spec) error {
+	if err := s.m.checkSpec(spec); err != nil {
+		return err
+	}
+	first := created{
+		origin:   origin{Harness: spec.Harness, Ephemeral: spec.Ephemeral, StartID: spec.StartID},
+		settings: settings{Name: name, Cwd: filepath.Clean(spec.Cwd), Policy: spec.Policy, Mode: spec.Mode, Model: spec.Model, Effort: spec.Effort, Tags: spec.Tags},
+		Epoch:    s.m.store.Epoch(),
+	}
+	if h := spec.History; h != nil {
+		first.ParentID, first.Title = h.parentID, h.Title
+	}
+	if parent := spec.HelperOf; parent != nil {
+		first.ParentID, first.HelperOf, first.Rules = parent.id, parent.id, restricting(parent.Detail().Rules)
+	}
+	err := s.folder.Create(store.Secrets{Env: spec.Env, McpServers: spec.McpServers})
+	if err == nil {
+		s.log, err = journal.Open(string(s.folder))
+	}
+	if err != nil {
+		return protocol.Errorf(protocol.ReasonStorage, "store the new session: %v; free some room and try again", err)
+	}
+	err = s.do(func() {
+		if emit(s, evCreated, first); spec.History != nil {
+			emit(s, evHistory, history{Begin: true})
+		}
+		s.changed = false // watchers hear of it once it is whole
+	})
+	if err == nil && spec.History != nil {
+		err = s.copyHistory(spec.History)
+	}
+	if err != nil {
+		s.mu.Lock()
+		s.gone = errRemoved
+		s.mu.Unlock()
+	}
+	return err
+}
+
+func (m *Manager) checkSpec(spec Spec) error {
+	if err := checkFolder(spec.Cwd); err != nil {
+		return protocol.Errorf(protocol.ReasonNoFolder, "%v; name another with --cwd", err)
+	} else if err := config.CheckPolicy(spec.Policy); err != nil {
+		return err
+	} else if err := checkTags(spec.Tags); err != nil {
+		return err
+	}
+	profile, err := catalog.Lookup(m.config.Current(), spec.Harness)
+	if err != nil {
+		return err
+	}
+	return checkMode(profile, spec.Mode, spec.Policy)
+}
+
+// Launch makes a session and waits for its agent. A session that it made and could not start is removed.
+func (m *Manager) Launch(ctx context.Context, spec Spec) (*Session, error) {
+	s, made, err := m.Create(spec)
+	if err != nil || (!made && spec.Ensure && !s.startedBy(spec.StartID)) {
+		return s, err
+	}
+	err = s.Wake(ctx)
+	if err != nil && protocol.ReasonOf(err) != protocol.ReasonStopping && (ctx.Err() == nil || spec.Ephemeral) && s.Summary().LastTurn == nil {
+		_ = m.Remove(s) // the start's error is the one that matters
+	}
+	return s, err
+}
+
+func (s *Session) startedBy(startID string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return startID != "" && s.st.Origin.StartID == startID
+}
+
+// Rename gives a session another name.
+func (m *Manager) Rename(s *Session, name string) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.byName[name] == s {
+		return nil
+	} else if err := m.checkName(name); err != nil {
+		return err
+	}
+	var old string
+	err := s.do(func() {
+		old = s.st.Settings.Name
+		emit(s, evSettings, settings{Name: name})
+	})
+	if err == nil {
+		delete(m.byName, old)
+		m.byName[name] = s
+	}
+	return err
+}
+
+// Env returns the environment that the session was given.
+func (s *Session) Env() (map[string]string, error) {
+	secrets, err := s.folder.Secrets()
+	return secrets.Env, err
+}
+
+// agentEnv is a session's environment, with what its processes need to find the daemon.
+func (m *Manager) agentEnv(id, cwd string, env map[string]string) map[string]string {
+	return with(env, map[string]string{
+		protocol.EnvSession: id, protocol.EnvSocket: m.dir.Socket(), protocol.EnvHome: string(m.dir), "PWD": cwd,
+	})
+}

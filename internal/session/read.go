@@ -1,0 +1,177 @@
+package session
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/acpmux/acpmux/internal/journal"
+	"github.com/acpmux/acpmux/internal/jsonrpc"
+	"github.com/acpmux/acpmux/protocol"
+)
+
+// Summary returns the session as lists show it.
+func (s *Session) Summary() protocol.Summary {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.summary()
+}
+
+func (s *Session) summary() protocol.Summary {
+	st := &s.st
+	summary := protocol.Summary{
+		SessionID: s.id, Name: st.Settings.Name, Harness: st.Origin.Harness, Cwd: st.Settings.Cwd, Status: st.Status,
+		Problem: s.problem, Title: st.Settings.Title, Policy: st.Settings.Policy,
+		CreatedAt: st.CreatedAt, UpdatedAt: st.UpdatedAt, LastSeq: s.log.End().Seq,
+		PendingPermissions: len(st.Pending), Queued: len(st.Queue), Tags: st.Settings.Tags,
+		ParentID: st.Origin.ParentID, LastTurn: st.LastTurn,
+	}
+	if st.Agent != nil {
+		summary.AgentPID = st.Agent.PID
+	}
+	if s.problem != "" && st.Status == protocol.StatusRunning {
+		summary.Status = protocol.StatusStalled
+	} else if s.problem == "" && st.Status == protocol.StatusDisconnected {
+		summary.Problem = st.LastExit.Why
+	}
+	return summary
+}
+
+// Detail returns all that is known of the session apart from its history.
+func (s *Session) Detail() protocol.Detail {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.detail()
+}
+
+func (s *Session) detail() protocol.Detail {
+	st := &s.st
+	d := protocol.Detail{
+		Summary: s.summary(), Mode: st.Settings.Mode, Model: st.Settings.Model, Effort: st.Settings.Effort,
+		AgentSessionID: st.Conversation.ID, Modes: st.Controls.Modes, ConfigOptions: st.Controls.ConfigOptions,
+		Usage: st.Usage, Rules: st.Settings.Rules,
+	}
+	if d.ConfigOptions == nil {
+		d.ConfigOptions = protocol.Raw("[]")
+	}
+	for _, r := range st.Pending {
+		d.Pending = append(d.Pending, r.Pending)
+	}
+	for _, p := range st.Queue {
+		d.Queue = append(d.Queue, protocol.QueuedPrompt{PromptID: p.PromptID, Preview: preview(p.Prompt), From: p.From})
+	}
+	return d
+}
+
+// Filter picks events by kind. The zero Filter picks all.
+type Filter []string
+
+// Picks reports whether a record is one of the kinds, or in one of the groups.
+func (f Filter) Picks(r *journal.Record) bool {
+	for _, kind := range f {
+		switch {
+		case kind == r.Kind, kind == protocol.KindsAll,
+			kind == protocol.KindsMux && r.Dir == protocol.DirMux,
+			kind == protocol.KindsWire && r.Dir != protocol.DirMux,
+			kind == protocol.KindsTranscript && protocol.InTranscript(r.Dir, r.Kind, r.Msg):
+			return true
+		}
+	}
+	return len(f) == 0
+}
+
+// Limits on a page of events. A page may pass the size by holding one event.
+const (
+	defaultPage  = 500
+	maxPage      = 10_000
+	maxPageBytes = 4 << 20
+)
+
+// Page reads events. The cursor is where a stream that follows the page starts.
+func (s *Session) Page(p protocol.EventsParams) (page protocol.EventsResult, cursor uint64, err error) {
+	s.mu.Lock()
+	view := s.log.View()
+	page.Session, page.LastSeq, cursor = s.detail(), view.End().Seq, view.End().Seq
+	if p.AfterSeq != nil {
+		err = s.checkCursor(*p.AfterSeq)
+	}
+	s.mu.Unlock()
+	if err != nil {
+		return page, 0, err
+	}
+
+	limit, size, before := min(*cmp.Or(p.Limit, new(defaultPage)), maxPage), 0, cmp.Or(p.BeforeSeq, math.MaxUint64)
+	if limit < 0 {
+		return page, 0, protocol.Errorf(protocol.ReasonBadParams, "limit is negative")
+	}
+	visit := func(r *journal.Record) bool {
+		if r.Seq >= before || !Filter(p.Kinds).Picks(r) || !protocol.Raw(r.Msg).IsValid(jsonrpc.Lenient) {
+			return r.Seq < before
+		}
+		size += len(r.Line)
+		if page.HasMore = len(page.Events) == limit || (size > maxPageBytes && len(page.Events) > 0); !page.HasMore {
+			page.Events = append(page.Events, protocol.Event{SessionID: s.id, Seq: r.Seq, At: r.At, Dir: r.Dir, Kind: r.Kind, Msg: slices.Clone(r.Msg)})
+		} else if p.AfterSeq != nil {
+			cursor = r.Seq - 1
+		}
+		return !page.HasMore
+	}
+	if p.AfterSeq != nil {
+		err = view.Forward(*p.AfterSeq, visit)
+	} else {
+		err = view.Backward(before, visit)
+		slices.Reverse(page.Events)
+	}
+	if err != nil {
+		return page, 0, protocol.Errorf(protocol.ReasonStorage, "read the journal: %v", err)
+	}
+	if limit == 0 && p.AfterSeq != nil {
+		cursor = *p.AfterSeq
+	}
+	return page, cursor, nil
+}
+
+// recapBytes is how much of the end of a conversation a recap holds.
+const recapBytes = 64 << 10
+
+// withRecap puts the conversation so far in front of a prompt, for an agent that does not have it.
+func (s *Session) withRecap(blocks protocol.Raw) protocol.Raw {
+	var pieces []string // newest first
+	size, replying := 0, false
+	add := func(piece string) {
+		pieces, size = append(pieces, lastBytes(piece, recapBytes)), size+len(piece)
+	}
+	err := s.log.View().Backward(math.MaxUint64, func(r *journal.Record) bool {
+		switch update := protocol.IsUpdate(r.Dir, r.Kind, r.Msg); {
+		case update && r.Kind == protocol.KindText:
+			add(gjson.GetBytes(r.Msg, "params.update.content.text").Str)
+			replying = true
+		case update && r.Kind == "tool_call":
+			add("\n[tool: " + shorten(gjson.GetBytes(r.Msg, "params.update.title").Str) + "]\n")
+			replying = true
+		case r.Dir == protocol.DirMux && r.Kind == protocol.KindUserMessage:
+			if replying {
+				add("\n\nAssistant: ")
+			}
+			for _, block := range slices.Backward(gjson.GetBytes(r.Msg, `prompt.#(type=="text")#.text`).Array()) {
+				add(block.Str)
+			}
+			add("\n\nUser: ")
+			replying = false
+		}
+		return size < recapBytes
+	})
+	if err != nil {
+		s.warn("the recap is incomplete: " + err.Error())
+	} else if len(pieces) == 0 {
+		return blocks
+	}
+	slices.Reverse(pieces)
+	recap := "This chat continues an earlier one that you no longer have. Its latest part follows, for context only.\n<recap>" +
+		strings.Join(pieces, "") + "\n</recap>\n\n"
+	out := jsonrpc.AppendString([]byte(`[{"type":"text","text":`), recap)
+	return append(append(out, "},"...), blocks[1:]...)
+}

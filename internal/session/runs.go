@@ -1,0 +1,154 @@
+package session
+
+import (
+	"errors"
+	"log/slog"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/acpmux/acpmux/internal/authority"
+	"github.com/acpmux/acpmux/internal/harness/catalog"
+	"github.com/acpmux/acpmux/internal/proc"
+	"github.com/acpmux/acpmux/protocol"
+)
+
+// runs knows which session each agent process belongs to, and which sessions
+// are whose helpers. Its lock is taken last.
+type runs struct {
+	mu      sync.Mutex
+	byID    map[string]run
+	helpers map[string][]*Session
+}
+
+type run struct {
+	session *Session
+	pid     int
+	mark    proc.Mark
+}
+
+func (m *Manager) enrol(state agentState, s *Session) {
+	m.runs.mu.Lock()
+	defer m.runs.mu.Unlock()
+	put(&m.runs.byID, state.ID, run{s, state.PID, state.Mark})
+}
+
+// release takes an agent and its terminals off the keeper's record, ending what still runs.
+func (m *Manager) release(runID string) {
+	for _, id := range m.keeper.IDs() {
+		if id == runID || strings.HasPrefix(id, runID+"/") {
+			if err := m.keeper.Release(id); err != nil {
+				slog.Error("release a process", "id", id, "error", err)
+			}
+		}
+	}
+	m.runs.mu.Lock()
+	defer m.runs.mu.Unlock()
+	delete(m.runs.byID, runID)
+}
+
+func (r *runs) has(id string) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.byID[id].session != nil
+}
+
+func (r *runs) count() int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return len(r.byID)
+}
+
+// Owner returns the id of the session that a process belongs to, or "". Ancestry
+// goes first, since a process can lower its mark to that of another session.
+func (m *Manager) Owner(peer proc.Peer) string {
+	m.runs.mu.Lock()
+	defer m.runs.mu.Unlock()
+	owner := ""
+	for _, r := range m.runs.byID {
+		if slices.Contains(peer.Lineage, r.pid) {
+			return r.session.id
+		} else if r.mark == peer.Mark {
+			owner = r.session.id
+		}
+	}
+	return owner
+}
+
+func (r *runs) addHelper(parentID string, s *Session) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if parentID != "" {
+		put(&r.helpers, parentID, append(r.helpers[parentID], s))
+	}
+}
+
+func (r *runs) removeHelper(parentID string, s *Session) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if rest := slices.DeleteFunc(r.helpers[parentID], func(h *Session) bool { return h == s }); len(rest) > 0 {
+		r.helpers[parentID] = rest
+	} else {
+		delete(r.helpers, parentID)
+	}
+}
+
+// Helpers returns the sessions that a session's agent started.
+func (m *Manager) Helpers(s *Session) []*Session {
+	m.runs.mu.Lock()
+	defer m.runs.mu.Unlock()
+	return slices.Clone(m.runs.helpers[s.id])
+}
+
+func restricting(rules []protocol.Rule) []protocol.Rule {
+	return slices.DeleteFunc(slices.Clone(rules), func(r protocol.Rule) bool { return r.Effect == protocol.EffectAllow })
+}
+
+// narrowHelpers holds a session's helpers, and theirs, to its policy and its restricting rules.
+func (m *Manager) narrowHelpers(s *Session) error {
+	var errs []error
+	for _, helper := range m.Helpers(s) {
+		parent := s.Standing()
+		errs = append(errs, helper.update(func() error {
+			if !helper.st.Settings.Policy.Within(parent.Policy) {
+				emit(helper, evSettings, settings{Policy: parent.Policy})
+			}
+			return helper.changeRules(restricting(parent.Rules), nil)
+		}), m.narrowHelpers(helper))
+	}
+	return errors.Join(slices.DeleteFunc(errs, func(err error) bool { return errors.Is(err, errRemoved) })...)
+}
+
+// Standing returns what the rules of authority need to know of the session.
+func (s *Session) Standing() authority.Standing {
+	s.mu.Lock()
+	st := &s.st
+	standing := authority.Standing{
+		ID: s.id, Name: st.Settings.Name, Cwd: st.Settings.Cwd, Policy: st.Settings.Policy, Rules: st.Settings.Rules,
+	}
+	parentID := st.Origin.HelperOf
+	s.mu.Unlock()
+	for parentID != "" {
+		standing.Above = append(standing.Above, parentID)
+		parent := s.m.Get(parentID)
+		if parent == nil {
+			break
+		}
+		parent.mu.Lock()
+		parentID = parent.st.Origin.HelperOf
+		parent.mu.Unlock()
+	}
+	return standing
+}
+
+// Modes returns the agent's present mode and its harness's asking modes.
+func (s *Session) Modes() (current string, asking []string) {
+	d := s.Detail()
+	if d.Modes != nil {
+		current = d.Modes.CurrentModeID
+	}
+	if profile, err := catalog.Lookup(s.m.config.Current(), d.Harness); err == nil {
+		asking = profile.AskingModes
+	}
+	return current, asking
+}

@@ -1,0 +1,267 @@
+package session
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/acpmux/acpmux/internal/journal"
+	"github.com/acpmux/acpmux/internal/jsonrpc"
+	"github.com/acpmux/acpmux/protocol"
+)
+
+// Limits on what may wait in one session's queue.
+const (
+	maxQueued      = 256
+	maxQueuedBytes = 128 << 20
+	maxPromptID    = 256
+)
+
+// Prompter is a client that waits for a prompt. Its functions make the messages
+// that the client gets, each in its place among the session's events.
+type Prompter struct {
+	Client   Client
+	Accepted func(protocol.PromptAccepted) []byte // may be nil
+	Ended    func(protocol.Turn) []byte
+}
+
+type waiter struct {
+	promptID string
+	Prompter
+}
+
+// Prompt starts a turn, steers the running one or queues. It returns once that is stored.
+func (s *Session) Prompt(blocks protocol.Raw, meta protocol.PromptMeta, from protocol.Actor, by Prompter) error {
+	if err := checkPrompt(blocks); err != nil {
+		return err
+	} else if len(meta.PromptID) > maxPromptID {
+		return protocol.Errorf(protocol.ReasonBadParams, "promptId is over the limit of %d bytes", maxPromptID)
+	}
+	p := prompt{
+		UserMessage: protocol.UserMessage{PromptID: meta.PromptID, Prompt: blocks, From: from, Steer: meta.Steer, Recap: meta.Recap},
+		Once:        meta.PromptID != "",
+	}
+	return s.update(func() error {
+		accepted := protocol.PromptAccepted{SessionID: s.id, Name: s.st.Settings.Name}
+		var ended *protocol.Turn
+		var err error
+		if p.Once {
+			ended, err = s.earlier(p.PromptID, &accepted)
+		} else {
+			p.PromptID = "p" + strconv.FormatUint(s.log.Next(), 10) + "-" + s.id[:8]
+		}
+		if err == nil && !accepted.Repeat {
+			accepted.Queued, err = s.accept(p)
+		}
+		if err != nil {
+			return err
+		}
+		accepted.PromptID = p.PromptID
+		seq := s.log.End().Seq
+		s.then(func() {
+			if by.Accepted != nil {
+				s.sendAfter(by.Client, seq, by.Accepted(accepted))
+			}
+			if ended != nil {
+				s.sendAfter(by.Client, seq, by.Ended(*ended))
+			} else {
+				s.waiters = append(s.waiters, waiter{p.PromptID, by})
+			}
+		})
+		return nil
+	})
+}
+
+func checkPrompt(blocks protocol.Raw) error {
+	count, typed := 0, true
+	if blocks.Kind() == '[' {
+		gjson.ParseBytes(blocks).ForEach(func(_, block gjson.Result) bool {
+			kind := block.Get("type").Str
+			count++
+			typed = kind != "" && (kind != "text" || block.Get("text").Type == gjson.String)
+			return typed
+		})
+	}
+	if count == 0 || !typed {
+		return protocol.Errorf(protocol.ReasonBadParams, `prompt must be an array of content blocks, such as [{"type":"text","text":"hello"}]`)
+	}
+	return nil
+}
+
+// earlier looks for a prompt with the same id, and returns its outcome if it has one.
+func (s *Session) earlier(promptID string, accepted *protocol.PromptAccepted) (*protocol.Turn, error) {
+	if s.st.Turn.holds(promptID) {
+		accepted.Repeat, accepted.StartSeq = true, s.st.Turn.StartSeq
+		return nil, nil
+	} else if s.st.queueIndex(promptID) >= 0 {
+		accepted.Repeat, accepted.Queued = true, true
+		return nil, nil
+	}
+	seq, err := s.st.Outcomes[promptID], error(nil)
+	if seq == 0 {
+		seq, err = s.folder.Outcome(promptID)
+	}
+	var ended protocol.Turn
+	if err == nil && seq != 0 {
+		var decodeErr error
+		err = s.log.View().Forward(seq-1, func(r *journal.Record) bool {
+			decodeErr = jsonrpc.Unmarshal(r.Msg, &ended)
+			return false
+		})
+		err = cmp.Or(err, decodeErr)
+	}
+	if err != nil {
+		return nil, storageError(err)
+	} else if seq == 0 {
+		return nil, nil
+	}
+	accepted.Repeat, accepted.StartSeq = true, ended.StartSeq
+	return &ended, nil
+}
+
+func (s *Session) accept(p prompt) (queued bool, err error) {
+	st := &s.st
+	switch {
+	case s.m.stopping.Load():
+		return false, errStopping
+	case st.Turn == nil && len(st.Queue) == 0 && s.canStartTurn():
+		s.startTurn(p)
+		return false, nil
+	case p.Steer && st.Turn != nil && st.Turn.CancelAt == 0 && st.Agent.usable() && s.agent.driver.Steer(p.Prompt):
+		emit(s, evUserMessage, p)
+		s.clock.active = s.now
+		return false, nil
+	}
+	size := len(p.Prompt)
+	for _, queued := range st.Queue {
+		size += len(queued.Prompt)
+	}
+	if len(st.Queue) >= maxQueued || size > maxQueuedBytes {
+		return false, protocol.Errorf(protocol.ReasonLimit, "the queue of %s is at its limit of %d prompts or %d MiB; wait, or withdraw some with `acpmux session queue`",
+			st.Settings.Name, maxQueued, maxQueuedBytes>>20)
+	}
+	queued = st.Turn != nil || len(st.Queue) > 0
+	if emit(s, evQueued, p); p.Steer {
+		s.cancelTurn()
+	}
+	return queued, nil
+}
+
+func (s *Session) canStartTurn() bool {
+	return s.st.Agent.usable() && s.agent != nil && s.agent.modeHolds() && !s.m.stopping.Load()
+}
+
+func (s *Session) openTurn(p prompt) {
+	emit(s, evUserMessage, p)
+	emit(s, evTurnStarted, protocol.TurnStarted{PromptID: p.PromptID})
+	s.clock.active = s.now
+}
+
+func (s *Session) startTurn(p prompt) {
+	blocks := p.Prompt
+	if s.st.Conversation.Recap {
+		blocks = s.withRecap(blocks)
+	}
+	s.openTurn(p)
+	s.agent.driver.Prompt(blocks)
+}
+
+// endTurn ends the running turn, with failure or else with a stop reason.
+func (s *Session) endTurn(stopReason string, failure *protocol.Error) {
+	t := s.st.Turn
+	if t == nil {
+		return
+	}
+	s.dropRequests(t.StartSeq, "the turn ended")
+	result := protocol.Turn{
+		PromptID: t.PromptID, Steers: t.Steers, Status: protocol.TurnCompleted, StopReason: stopReason,
+		StartSeq: t.StartSeq, EndSeq: s.log.Next(), Allowed: t.Allowed, Denied: t.Denied,
+	}
+	switch failure = cmp.Or(t.Failure, failure); {
+	case t.Failure == nil && (t.CancelAt != 0 || stopReason == protocol.StopCancelled):
+		result.Status, result.StopReason = protocol.TurnCancelled, protocol.StopCancelled
+	case failure != nil:
+		result.Status, result.StopReason = protocol.TurnFailed, ""
+		result.Reason, result.Error = cmp.Or(failure.Data.Reason, protocol.ReasonAgentError), failure.Message
+		if result.Reason == protocol.ReasonInterrupted {
+			result.Status = protocol.TurnInterrupted
+		}
+	case stopReason != protocol.StopEndTurn:
+		// Out of tokens, out of steps or refused: the agent stopped short of an answer.
+		result.Status, result.Reason = protocol.TurnFailed, protocol.ReasonAgentError
+		result.Error = "the agent stopped early: " + cmp.Or(stopReason, "it gave no reason")
+	}
+	emit(s, evTurnResult, result)
+	s.then(func() { s.answerWaiters(result) })
+}
+
+func (s *Session) answerWaiters(result protocol.Turn) {
+	s.waiters = slices.DeleteFunc(s.waiters, func(w waiter) bool {
+		ended := w.promptID == result.PromptID || slices.Contains(result.Steers, w.promptID)
+		if ended {
+			s.sendAfter(w.Client, result.EndSeq, w.Ended(result))
+		}
+		return ended
+	})
+}
+
+// Cancel cancels one prompt, running or queued, or with no id whichever is
+// running or about to. It does nothing to a prompt that has ended.
+func (s *Session) Cancel(promptID string) error {
+	return s.do(func() {
+		st := &s.st
+		switch {
+		case st.Turn != nil && (promptID == "" || st.Turn.holds(promptID)):
+			s.cancelTurn()
+		case promptID == "" && len(st.Queue) > 0:
+			s.withdraw(st.Queue[0].PromptID)
+		case st.queueIndex(promptID) >= 0:
+			s.withdraw(promptID)
+		}
+	})
+}
+
+func (s *Session) cancelTurn() {
+	if t := s.st.Turn; t != nil && t.CancelAt == 0 {
+		emit(s, evCancel, protocol.TurnStarted{PromptID: t.PromptID})
+		if s.agent != nil {
+			s.agent.driver.Cancel()
+		}
+		s.dropRequests(0, "the turn was cancelled")
+	}
+}
+
+func (s *Session) withdraw(promptID string) {
+	result := protocol.Turn{PromptID: promptID, Status: protocol.TurnCancelled, StopReason: protocol.StopCancelled, EndSeq: s.log.Next()}
+	emit(s, evWithdrawn, result)
+	s.then(func() { s.answerWaiters(result) })
+}
+
+// Withdraw takes a prompt out of the queue.
+func (s *Session) Withdraw(promptID string) error {
+	return s.changeQueued(promptID, func(prompt) { s.withdraw(promptID) })
+}
+
+// Edit replaces the content of a queued prompt, which becomes the editor's.
+func (s *Session) Edit(promptID string, blocks protocol.Raw, from protocol.Actor) error {
+	if err := checkPrompt(blocks); err != nil {
+		return err
+	}
+	return s.changeQueued(promptID, func(p prompt) {
+		p.Prompt, p.From = blocks, from
+		emit(s, evQueueEdited, p)
+	})
+}
+
+func (s *Session) changeQueued(promptID string, change func(prompt)) error {
+	return s.update(func() error {
+		i := s.st.queueIndex(promptID)
+		if i < 0 {
+			return protocol.Errorf(protocol.ReasonNotQueued, "%s has no queued prompt %q; it may have started. `acpmux session queue` lists them", s.st.Settings.Name, promptID)
+		}
+		change(s.st.Queue[i])
+		return nil
+	})
+}

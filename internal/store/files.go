@@ -1,0 +1,118 @@
+package store
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"github.com/google/renameio/v2"
+
+	"github.com/acpmux/acpmux/internal/journal"
+	"github.com/acpmux/acpmux/internal/jsonrpc"
+	"github.com/acpmux/acpmux/protocol"
+)
+
+// Secrets are kept to resume an agent. They never reach the journal, an export or a reply.
+type Secrets struct {
+	Env        map[string]string `json:"env"`
+	McpServers []protocol.Raw    `json:"mcpServers"`
+}
+
+const secretsFile = "secrets.json"
+
+// Create makes the folder. SyncCreation makes that safe from a power cut.
+func (f Folder) Create(secrets Secrets) error {
+	if err := os.Mkdir(string(f), 0o700); err != nil {
+		return err
+	}
+	return os.WriteFile(f.Path(secretsFile), jsonrpc.Marshal(secrets), 0o600)
+}
+
+// SyncCreation flushes what Create wrote.
+func (f Folder) SyncCreation() error {
+	return errors.Join(journal.SyncPath(f.Path(secretsFile)), journal.SyncPath(filepath.Dir(string(f))))
+}
+
+// Secrets reads the session's secrets.
+func (f Folder) Secrets() (secrets Secrets, err error) {
+	err = readJSON(f.Path(secretsFile), &secrets)
+	return secrets, err
+}
+
+// SetSecrets replaces the session's secrets.
+func (f Folder) SetSecrets(secrets Secrets) error {
+	return renameio.WriteFile(f.Path(secretsFile), jsonrpc.Marshal(secrets), 0o600)
+}
+
+// Snapshot is a session's state at a position in its journal.
+type Snapshot struct {
+	Version  int              `json:"version"` // of State; any other is rebuilt from the journal
+	Position journal.Position `json:"position"`
+	State    protocol.Raw     `json:"state"`
+}
+
+const snapshotFile = "snapshot.json"
+
+// Snapshot returns the last snapshot, or the zero one if there is none that reads.
+func (f Folder) Snapshot() (snapshot Snapshot) {
+	if readJSON(f.Path(snapshotFile), &snapshot) != nil {
+		return Snapshot{}
+	}
+	return snapshot
+}
+
+// SetSnapshot replaces the snapshot. It is not synced, since it can be rebuilt.
+func (f Folder) SetSnapshot(snapshot Snapshot) error {
+	next := f.Path(snapshotFile + ".next")
+	if err := os.WriteFile(next, jsonrpc.Marshal(snapshot), 0o600); err != nil {
+		return err
+	}
+	return os.Rename(next, f.Path(snapshotFile))
+}
+
+const promptsFile = "prompts"
+
+// Each entry starts with its newline, so that a torn one cannot spoil the next.
+func promptKey(promptID string) []byte {
+	sum := sha256.Sum256([]byte(promptID))
+	return fmt.Appendf(nil, "\n%x ", sum[:12])
+}
+
+// AddOutcomes records the sequence numbers at which prompts ended.
+func (f Folder) AddOutcomes(outcomes map[string]uint64) error {
+	if len(outcomes) == 0 {
+		return nil
+	}
+	var entries []byte
+	for promptID, seq := range outcomes {
+		entries = strconv.AppendUint(append(entries, promptKey(promptID)...), seq, 10)
+	}
+	file, err := os.OpenFile(f.Path(promptsFile), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(entries)
+	return errors.Join(err, file.Sync(), file.Close())
+}
+
+// Outcome returns the sequence number at which a prompt ended, or 0.
+func (f Folder) Outcome(promptID string) (uint64, error) {
+	entries, err := os.ReadFile(f.Path(promptsFile))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return 0, err
+	}
+	// The last entry counts: a torn one is written again.
+	var seq uint64
+	for key, found := promptKey(promptID), true; found; {
+		if _, entries, found = bytes.Cut(entries, key); found {
+			number, _, _ := bytes.Cut(entries, []byte("\n"))
+			seq, _ = strconv.ParseUint(string(number), 10, 64)
+		}
+	}
+	return seq, nil
+}
