@@ -30,7 +30,7 @@ func Installed(t testing.TB, names ...string) string {
 
 // Agent is one real agent. Nothing in its set-up bears on permissions.
 type Agent struct {
-	Harness string
+	Name    string // of its harness
 	Program string
 	// Shell is the model's call of the tool that runs a command.
 	Shell func(command string) testmodel.Step
@@ -51,9 +51,9 @@ func New(t testing.TB, agent Agent) *Bench {
 	model := testmodel.Start(t) // first, so that it outlasts the agents
 	b := &Bench{Rig: rig.New(t), Agent: agent, Model: model}
 	agent.Install(b.Rig, model.URL)
-	config := rig.Object{"defaultHarness": agent.Harness, "harnesses": rig.Object{}}
-	if agent.Harness == ClaudeACP().Harness { // the one that is not built in
-		config["harnesses"] = rig.Object{agent.Harness: rig.Object{"argv": []string{agent.Program}}}
+	config := rig.Object{"defaultHarness": agent.Name, "harnesses": rig.Object{}}
+	if agent.Name == ClaudeACP().Name { // the one that is not built in
+		config["harnesses"] = rig.Object{agent.Name: rig.Object{"argv": []string{agent.Program}}}
 	}
 	b.Configure(config)
 	return b
@@ -104,7 +104,7 @@ func Claude() Agent {
 // ClaudeACP is Claude Code through its ACP adapter, which needs an entry in config.json.
 func ClaudeACP() Agent {
 	agent := Claude()
-	agent.Harness, agent.Program = "claude-acp", "claude-agent-acp"
+	agent.Name, agent.Program = "claude-acp", "claude-agent-acp"
 	return agent
 }
 

@@ -51,11 +51,12 @@ func (a *app) pendingCommand() *cobra.Command {
 		Args:    takes(0, 1), ValidArgsFunction: a.completeSession,
 		RunE: does(func(ctx context.Context, args []string) error {
 			open, err := a.pending(ctx, args)
-			if err != nil {
+			switch {
+			case err != nil:
 				return err
-			} else if a.json {
+			case a.json:
 				return a.printJSON(protocol.PendingResult{Pending: open})
-			} else if len(open) == 0 {
+			case len(open) == 0:
 				a.notef("nothing waits for you")
 			}
 			for _, pending := range open {

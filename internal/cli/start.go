@@ -155,5 +155,6 @@ With -d, --json or no terminal, print its name and leave it working.`,
 	start.register(cmd)
 	cmd.Flags().BoolVarP(&detached, "detach", "d", false, "do not attach")
 	prompt.register(cmd)
+	cmd.Flags().Lookup("timeout").Usage = "exit 3 after this long; if attached by then, cancel the prompts sent from here"
 	return cmd
 }

@@ -1,0 +1,99 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/acpmux/acpmux/e2e/rig"
+	"github.com/acpmux/acpmux/internal/home"
+	"github.com/acpmux/acpmux/internal/jsonrpc"
+	"github.com/acpmux/acpmux/protocol"
+)
+
+// lab is a throwaway folder with the built programs and a running daemon.
+type lab struct {
+	rig.Binaries
+	dir      string
+	home     home.Dir
+	scale    float64
+	cleanups []func() error
+}
+
+func newLab(scale float64) (l *lab, err error) {
+	l = &lab{scale: scale}
+	if l.dir, err = os.MkdirTemp("", "bench"); err != nil {
+		return nil, err
+	}
+	l.home = home.Dir(filepath.Join(l.dir, "home"))
+	l.onClose(func() error { return os.RemoveAll(l.dir) })
+	if err := l.startDaemon(); err != nil {
+		return nil, errors.Join(err, l.close())
+	}
+	return l, nil
+}
+
+func (l *lab) startDaemon() (err error) {
+	if l.Binaries, err = rig.Build(l.dir); err != nil {
+		return err
+	}
+	if err := l.home.Prepare(); err != nil {
+		return err
+	}
+	config := rig.Object{"defaultHarness": "test", "harnesses": rig.Object{"test": rig.Object{"argv": []string{l.Agent}}}}
+	if err := os.WriteFile(l.home.Config(), jsonrpc.Marshal(config), 0o600); err != nil {
+		return err
+	}
+	l.onClose(func() error { return l.expect("", l.Acpmux, "daemon", "shutdown") })
+	return l.expect("", l.Acpmux, "daemon", "start")
+}
+
+func (l *lab) onClose(cleanup func() error) { l.cleanups = append(l.cleanups, cleanup) }
+
+func (l *lab) close() (err error) {
+	for _, cleanup := range slices.Backward(l.cleanups) {
+		err = errors.Join(err, cleanup())
+	}
+	return err
+}
+
+func (l *lab) command(program string, args ...string) *exec.Cmd {
+	cmd := exec.Command(program, args...)
+	cmd.Dir, cmd.Stderr = l.dir, os.Stderr
+	cmd.Env = []string{"PATH=/usr/bin:/bin", "HOME=" + l.dir, protocol.EnvHome + "=" + string(l.home)}
+	return cmd
+}
+
+// expect runs a command, which must print want among its output.
+func (l *lab) expect(want, program string, args ...string) error {
+	cmd := l.command(program, args...)
+	cmd.Stderr = nil
+	output, err := cmd.CombinedOutput()
+	if err == nil && !strings.Contains(string(output), want) {
+		err = fmt.Errorf("no %q in the output", want)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w\n%s", cmd, err, output)
+	}
+	return nil
+}
+
+func (l *lab) scaled(count int) int { return max(1, int(float64(count)*l.scale)) }
+
+// latency returns the median time that work takes, in microseconds.
+func latency(count int, work func() error) (float64, error) {
+	times := make([]float64, count)
+	for i := range times {
+		start := time.Now()
+		if err := work(); err != nil {
+			return 0, err
+		}
+		times[i] = time.Since(start).Seconds() * 1e6
+	}
+	return median(times), nil
+}

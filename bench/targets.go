@@ -1,0 +1,64 @@
+package main
+
+import (
+	"errors"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+
+	"github.com/acpmux/acpmux/internal/home"
+	"github.com/acpmux/acpmux/protocol"
+)
+
+// target is a way to reach the scripted agent.
+type target struct {
+	name  string
+	dial  func(*lab) (io.ReadWriteCloser, error) // gives a stream of ACP lines
+	start protocol.Start                         // the choices for its session
+}
+
+// targets are compared with the first.
+var targets = []target{
+	{name: "relay", dial: dialRelay},
+	{name: "socket", dial: dialSocket},
+}
+
+func dialSocket(l *lab) (io.ReadWriteCloser, error) { return home.Dial(l.home.Socket()) }
+
+// dialRelay starts this program again as the relay, so that its bytes cross as
+// many processes as acpmux's do.
+func dialRelay(l *lab) (io.ReadWriteCloser, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	socket := filepath.Join(l.dir, "relay.sock")
+	listener, err := net.Listen("unix", socket)
+	if err != nil {
+		return nil, err
+	}
+	defer listener.Close()
+	relay := l.command(self, "-relay", socket, l.Agent)
+	if err := relay.Start(); err != nil {
+		return nil, err
+	}
+	l.onClose(relay.Wait)
+	return listener.Accept()
+}
+
+// serveRelay copies bytes between a socket and an agent, and does nothing else.
+func serveRelay(socket string, argv []string) error {
+	if len(argv) == 0 {
+		return errors.New("-relay needs a command")
+	}
+	conn, err := net.Dial("unix", socket)
+	if err != nil {
+		return err
+	}
+	agent := exec.Command(argv[0], argv[1:]...)
+	plain := struct{ io.ReadWriter }{conn} // hides the socket, so that copying is read and write rather than splice
+	agent.Stdin, agent.Stdout, agent.Stderr = plain, plain, os.Stderr
+	return agent.Run()
+}
