@@ -53,18 +53,20 @@ type NewParams struct {
 
 // Start holds the choices for a new session. All are optional.
 type Start struct {
-	Harness   string            `json:"harness,omitzero"`
-	Preset    string            `json:"preset,omitzero"`
-	Name      string            `json:"name,omitzero"`
-	Mode      string            `json:"mode,omitzero"`
-	Model     string            `json:"model,omitzero"`
-	Effort    string            `json:"effort,omitzero"`
-	Policy    Policy            `json:"policy,omitzero"`
-	Tags      map[string]string `json:"tags,omitzero"`
-	Env       map[string]string `json:"env,omitzero"`       // the agent's environment
-	Ensure    bool              `json:"ensure,omitzero"`    // return the session called Name if there is one
-	Ephemeral bool              `json:"ephemeral,omitzero"` // remove it when its last client leaves
-	StartID   string            `json:"startId,omitzero"`   // a repeat with the same id gets the same session
+	Harness    string            `json:"harness,omitzero"`
+	Preset     string            `json:"preset,omitzero"`
+	Name       string            `json:"name,omitzero"`
+	Mode       string            `json:"mode,omitzero"`
+	Model      string            `json:"model,omitzero"`
+	Effort     string            `json:"effort,omitzero"`
+	Policy     Policy            `json:"policy,omitzero"`
+	Tags       map[string]string `json:"tags,omitzero"`
+	Env        map[string]string `json:"env,omitzero"`        // the agent's environment
+	Sandbox    bool              `json:"sandbox,omitzero"`    // confine the agent
+	AllowHosts []string          `json:"allowHosts,omitzero"` // that it may reach from the sandbox unasked
+	Ensure     bool              `json:"ensure,omitzero"`     // return the session called Name if there is one
+	Ephemeral  bool              `json:"ephemeral,omitzero"`  // remove it when its last client leaves
+	StartID    string            `json:"startId,omitzero"`    // a repeat with the same id gets the same session
 }
 
 // SessionResult answers the methods that open a session.

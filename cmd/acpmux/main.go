@@ -11,6 +11,10 @@ import (
 )
 
 func main() {
+	if len(os.Args) == 2 && os.Args[1] == keeper.LaunchCommand {
+		_ = keeper.Launch() // it returns only on failure, which it has told the keeper
+		os.Exit(127)
+	}
 	os.Exit(cli.Main(os.Args[1:], cli.Services{
 		Daemon:     daemon.Run,
 		Keeper:     keeper.Run,

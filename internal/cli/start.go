@@ -28,6 +28,8 @@ func (s *startFlags) register(cmd *cobra.Command) {
 	choiceFlag(cmd, "policy", "POLICY", "what is answered without you", protocol.Policies, func(p protocol.Policy) { s.Policy = p })
 	flags.StringVar(&s.Effort, "effort", "", "the model's reasoning `EFFORT`, as the agent names it")
 	flags.StringVar(&s.Mode, "mode", "", "the agent's `MODE`")
+	flags.BoolVar(&s.Sandbox, "sandbox", false, "confine the agent to its folder and to the hosts that you allow")
+	flags.StringArrayVar(&s.AllowHosts, "allow-host", nil, "let the sandbox reach the host `NAME` unasked (repeatable)")
 	flags.Var((*pairs)(&s.Tags), "tag", "tag the session (repeatable)")
 	completeFlag(cmd, "model", completeHarness)
 	completeFlag(cmd, "preset", completePreset)

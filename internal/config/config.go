@@ -15,6 +15,7 @@ type Config struct {
 	PermissionPolicy protocol.Policy    `json:"permissionPolicy"`
 	Presets          map[string]Preset  `json:"presets"`
 	Rules            []protocol.Rule    `json:"rules"`
+	Sandbox          Sandbox            `json:"sandbox"`
 
 	StallSeconds     float64 `json:"stallSeconds"`
 	HibernateSeconds float64 `json:"hibernateSeconds"`

@@ -57,11 +57,6 @@ func (r request) clone() request {
 	return r
 }
 
-func (s *Session) judge(action policy.Action) policy.Verdict {
-	set := &s.st.Settings
-	return policy.Decide(set.Policy, slices.Concat(s.m.config.Current().Rules, set.Rules), action, set.Cwd)
-}
-
 // shownOptions are the agent's options with "always" made ours: it is offered
 // once, only if a rule can say it, and under a name that tells what it does.
 func shownOptions(asked protocol.PermissionRequest, ruleFits bool) []protocol.PermissionOption {

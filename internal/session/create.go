@@ -108,9 +108,10 @@ func (s *Session) build(name string, spec Spec) error {
 		return err
 	}
 	first := created{
-		origin:   origin{Harness: spec.Harness, Ephemeral: spec.Ephemeral, StartID: spec.StartID},
-		settings: settings{Name: name, Cwd: filepath.Clean(spec.Cwd), Policy: spec.Policy, Mode: spec.Mode, Model: spec.Model, Effort: spec.Effort, Tags: spec.Tags},
-		Epoch:    s.m.store.Epoch(),
+		origin: origin{Harness: spec.Harness, Ephemeral: spec.Ephemeral, StartID: spec.StartID},
+		settings: settings{Name: name, Cwd: filepath.Clean(spec.Cwd), Policy: spec.Policy, Mode: spec.Mode, Model: spec.Model, Effort: spec.Effort, Tags: spec.Tags,
+			Sandbox: &spec.Sandbox, AllowHosts: spec.AllowHosts},
+		Epoch: s.m.store.Epoch(),
 	}
 	if h := spec.History; h != nil {
 		first.ParentID, first.Title = h.parentID, h.Title

@@ -243,6 +243,7 @@ func (st *state) agentChanged(at stamp, e agentChange) {
 			delete(a.Memo, key)
 		}
 	}
+	st.Conversation.ID = cmp.Or(e.Memo[harness.KeyConversation], st.Conversation.ID)
 	st.Controls.Modes = cmp.Or(e.Controls.Modes, st.Controls.Modes)
 	if e.Controls.ConfigOptions != nil {
 		st.Controls.ConfigOptions = e.Controls.ConfigOptions

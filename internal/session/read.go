@@ -24,13 +24,13 @@ func (s *Session) summary() protocol.Summary {
 	st := &s.st
 	summary := protocol.Summary{
 		SessionID: s.id, Name: st.Settings.Name, Harness: st.Origin.Harness, Cwd: st.Settings.Cwd, Status: st.Status,
-		Problem: s.problem, Title: st.Settings.Title, Policy: st.Settings.Policy,
+		Problem: s.problem, Title: st.Settings.Title, Policy: st.Settings.Policy, Sandboxed: st.Settings.sandboxed(),
 		CreatedAt: st.CreatedAt, UpdatedAt: st.UpdatedAt, LastSeq: s.log.End().Seq,
 		PendingPermissions: len(st.Pending), Queued: len(st.Queue), Tags: st.Settings.Tags,
 		ParentID: st.Origin.ParentID, LastTurn: st.LastTurn,
 	}
 	if st.Agent != nil {
-		summary.AgentPID = st.Agent.PID
+		summary.AgentPID, summary.Sandboxed = st.Agent.PID, st.Agent.Sandbox != nil
 	}
 	if s.problem != "" && st.Status == protocol.StatusRunning {
 		summary.Status = protocol.StatusStalled

@@ -133,7 +133,7 @@ func (s *Session) open(ctx context.Context) error {
 func (s *Session) attempt(ctx context.Context, p plan, resume string) error {
 	launch := harness.Launch{
 		Cwd: p.Cwd, StateDir: s.folder.Path("harness"), Resume: resume, Fork: resume != "" && !p.conversation.Used,
-		Model: p.Model, Effort: p.Effort, Tools: true,
+		Model: p.Model, Effort: p.Effort, Tools: true, Trusted: s.m.trusted(p.Cwd),
 	}
 	a, err := s.spawn(p, &launch)
 	if err != nil {
@@ -189,7 +189,7 @@ func (s *Session) spawn(p plan, launch *harness.Launch) (*agent, error) {
 	if err != nil {
 		return nil, protocol.Errorf(protocol.ReasonAgentStart, "prepare the agent's environment: %v", err)
 	}
-	launch.Env, launch.McpServers = s.m.agentEnv(s.id, p.Cwd, secrets.Env), secrets.McpServers
+	launch.Env, launch.McpServers = s.m.agentEnv(s.id, p.Cwd, secrets.Env), append(secrets.McpServers, s.m.ownServers(s.id)...)
 	argv, env, err := profile.Command(*launch, s.m.executable)
 	if err != nil {
 		return nil, err

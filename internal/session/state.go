@@ -64,6 +64,9 @@ type settings struct {
 	Options map[string]protocol.Raw `json:"options,omitzero"`
 	Tags    map[string]string       `json:"tags,omitzero"`
 	Rules   []protocol.Rule         `json:"rules,omitzero"`
+
+	Sandbox    *bool    `json:"sandbox,omitzero"`
+	AllowHosts []string `json:"allowHosts,omitzero"`
 }
 
 // merge applies a change. Its maps and slices replace ours and are never
@@ -72,6 +75,10 @@ func (s *settings) merge(change settings) {
 	s.Name, s.Title, s.Cwd = cmp.Or(change.Name, s.Name), cmp.Or(change.Title, s.Title), cmp.Or(change.Cwd, s.Cwd)
 	s.Mode, s.Model, s.Effort = cmp.Or(change.Mode, s.Mode), cmp.Or(change.Model, s.Model), cmp.Or(change.Effort, s.Effort)
 	s.Policy, s.Named = cmp.Or(change.Policy, s.Policy), change.Named || s.Named
+	s.Sandbox = cmp.Or(change.Sandbox, s.Sandbox)
+	if change.AllowHosts != nil {
+		s.AllowHosts = change.AllowHosts
+	}
 	if change.Options != nil {
 		s.Options = change.Options
 	}
@@ -82,6 +89,9 @@ func (s *settings) merge(change settings) {
 		s.Rules = change.Rules
 	}
 }
+
+// sandboxed reports whether the next agent must be confined.
+func (s *settings) sandboxed() bool { return s.Sandbox != nil && *s.Sandbox }
 
 // conversation is the harness's own record of the chat, which outlives its process.
 type conversation struct {
@@ -95,9 +105,10 @@ type conversation struct {
 
 // agentState is one run of the agent's process.
 type agentState struct {
-	ID   string    `json:"id"` // the keeper's name for it
-	PID  int       `json:"pid"`
-	Mark proc.Mark `json:"mark"`
+	ID      string       `json:"id"` // the keeper's name for it
+	PID     int          `json:"pid"`
+	Mark    proc.Mark    `json:"mark"`
+	Sandbox *confinement `json:"sandbox,omitzero"` // nil if it is not confined
 
 	Ready     bool              `json:"ready,omitzero"`
 	Ending    string            `json:"ending,omitzero"` // why acpmux is ending it
@@ -128,6 +139,7 @@ type turn struct {
 	StartSeq uint64          `json:"startSeq"`
 	CancelAt int64           `json:"cancelAt,omitzero"`
 	Failure  *protocol.Error `json:"failure,omitzero"` // decided already, while the agent is being ended
+	Held     bool            `json:"held,omitzero"`    // nothing in it is approved without the person
 	Allowed  int             `json:"allowed,omitzero"`
 	Denied   int             `json:"denied,omitzero"`
 
