@@ -1,0 +1,54 @@
+# "go test ./..." needs only Go. The other suites install what they need into $(CACHE).
+CACHE := $(or $(ACPMUX_TEST_CACHE),$(HOME)/.cache/acpmux-test)
+NODE := PATH="$(CACHE)/node/bin:$$PATH"
+TAGS := agents,root,sandbox
+
+.PHONY: build cross test test-race test-agents test-sdk test-root test-sandbox lint lint-go lint-ts
+
+build:
+	CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o bin/acpmux ./cmd/acpmux
+
+cross:
+	for os in linux darwin; do for arch in amd64 arm64; do \
+		CGO_ENABLED=0 GOOS=$$os GOARCH=$$arch go build -trimpath -ldflags='-s -w' -o dist/acpmux-$$os-$$arch ./cmd/acpmux || exit; \
+	done; done
+
+test:
+	go test ./...
+
+test-race:
+	go test -race ./client/... ./internal/...
+
+# Claude Code, Codex, Gemini CLI and OpenCode, against a scripted model.
+test-agents:
+	scripts/install-agents.sh
+	go test -tags agents -timeout 30m ./e2e/agents
+
+# An editor written on the official ACP TypeScript SDK.
+test-sdk:
+	scripts/install-sdk.sh
+	go test -tags agents ./e2e/sdk
+
+# The tests that mount a volume. Run it as root, on Linux.
+ROOT_TESTS = $(shell grep -lx '//go:build root' e2e/*_test.go | xargs sed -n 's/^func \(Test[A-Za-z0-9_]*\).*/\1/p' | paste -sd '|' -)
+test-root:
+	go test -tags root -run '^($(ROOT_TESTS))$$' ./e2e
+
+# Needs bubblewrap and git on PATH.
+test-sandbox:
+	scripts/install-agents.sh
+	go test -tags sandbox -timeout 30m ./e2e/sandbox
+
+lint: lint-go lint-ts
+
+lint-go:
+	scripts/install-lint.sh
+	go mod tidy -diff
+	go vet -tags $(TAGS) ./...
+	GOOS=darwin go vet -tags $(TAGS) ./...
+	"$(CACHE)/lint/bin/golangci-lint" run --build-tags $(TAGS) ./...
+	GOOS=darwin "$(CACHE)/lint/bin/golangci-lint" run --build-tags $(TAGS) ./...
+
+lint-ts:
+	scripts/install-sdk.sh
+	cd e2e/sdk && $(NODE) npm run --silent check
