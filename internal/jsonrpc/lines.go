@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"unicode"
 )
 
 // ErrTooLong reports a line over a Reader's limit. The Reader stays usable and
@@ -30,8 +31,10 @@ type Reader struct {
 // NewReader returns a Reader of lines up to limit bytes.
 func NewReader(source io.Reader, limit int) *Reader { return &Reader{source: source, limit: limit} }
 
-// Buffered reports whether a whole line is already in memory.
-func (r *Reader) Buffered() bool { return bytes.IndexByte(r.buf[r.scanned:], '\n') >= 0 }
+// Buffered reports whether a whole line that is not blank is already in memory.
+func (r *Reader) Buffered() bool {
+	return bytes.IndexByte(bytes.TrimLeftFunc(r.buf[r.scanned:], unicode.IsSpace), '\n') >= 0
+}
 
 // Next returns the next line that is not blank, trimmed, valid until the next
 // call. A last line needs no newline.

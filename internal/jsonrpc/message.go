@@ -18,8 +18,8 @@ import (
 	"github.com/acpmux/acpmux/protocol"
 )
 
-// Lenient is the option for all JSON that we read. JavaScript agents can split a surrogate pair between two chunks, which strict
-// decoding would reject.
+// Lenient is the option for all JSON that we read. JavaScript agents can split
+// a surrogate pair between two chunks, which strict decoding would reject.
 var Lenient = jsontext.AllowInvalidUTF8(true)
 
 // Unmarshal decodes JSON. Keys are case-sensitive and may not repeat.
