@@ -1,7 +1,6 @@
 package journal
 
 import (
-	"bytes"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -17,8 +16,8 @@ func Open(dir string) (*Log, error) {
 	}
 	view := View{dir: dir}
 	for _, entry := range entries { // sorted by name, and so by number
-		name, ok := strings.CutSuffix(entry.Name(), segmentSuffix)
-		if first, err := strconv.ParseUint(name, 10, 64); ok && err == nil {
+		first, _ := strconv.ParseUint(strings.TrimSuffix(entry.Name(), segmentSuffix), 10, 64)
+		if first > 0 && entry.Name() == segmentName(first) {
 			view.segments = append(view.segments, first)
 		}
 	}
@@ -39,10 +38,11 @@ func Open(dir string) (*Log, error) {
 func trim(dir string, segment uint64) (Position, error) {
 	path := filepath.Join(dir, segmentName(segment))
 	var end Position
-	var size int
-	err := mapFile(path, -1, func(data []byte) {
-		size = len(data)
-		data = data[:bytes.LastIndexByte(data, '\n')+1]
+	info, err := os.Stat(path)
+	if err != nil {
+		return end, err
+	}
+	err = mapFile(path, -1, func(data []byte) {
 		for len(data) > 0 {
 			rest, line := cutLast(data)
 			var r Record
@@ -62,7 +62,7 @@ func trim(dir string, segment uint64) (Position, error) {
 		return end, err
 	case end.Offset == 0:
 		return end, os.Remove(path)
-	case end.Offset < int64(size):
+	case end.Offset < info.Size():
 		return end, os.Truncate(path, end.Offset)
 	}
 	return end, nil

@@ -98,7 +98,7 @@ func (r *Record) parse(line []byte) bool {
 	var closed bool
 	r.Msg, closed = bytes.CutSuffix(f.rest, []byte{'}'})
 	r.Line = line
-	return closed
+	return closed && bytes.IndexByte(line, 0) < 0 // a power cut can leave a block of zeros
 }
 
 func parseCommit(line []byte) (Counts, bool) {

@@ -121,7 +121,8 @@ func (v View) read(segment uint64, use func(data []byte)) error {
 	return mapFile(filepath.Join(v.dir, segmentName(segment)), limit, use)
 }
 
-// mapFile passes use the first limit bytes of a file, or all if limit is negative.
+// mapFile passes use the whole lines in the first limit bytes of a file, or in
+// all of it if limit is negative.
 func mapFile(path string, limit int64, use func(data []byte)) error {
 	file, err := os.Open(path)
 	if err != nil {
@@ -144,7 +145,7 @@ func mapFile(path string, limit int64, use func(data []byte)) error {
 		return &os.PathError{Op: "map", Path: path, Err: err}
 	}
 	defer func() { _ = unix.Munmap(data) }()
-	use(data)
+	use(data[:bytes.LastIndexByte(data, '\n')+1])
 	return nil
 }
 
