@@ -80,7 +80,7 @@ func (c *Conduit) recover(h *header, in, out uint64) error {
 // Close lets go of the agent without disturbing it. The Inbox must be out of use.
 func (c *Conduit) Close() {
 	_ = c.Inbox.file.Close()
-	c.Outbox.close()
+	c.closeOutbox()
 	if c.memory != nil {
 		_ = unix.Munmap(c.memory)
 	}

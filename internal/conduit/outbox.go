@@ -124,7 +124,7 @@ func (b *Outbox) nextSlot() *sendSlot {
 	return slot
 }
 
-func (b *Outbox) close() {
+func (b *Outbox) closeOutbox() {
 	b.mu.Lock()
 	b.buf = nil
 	b.mu.Unlock()
