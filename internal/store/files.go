@@ -46,7 +46,15 @@ func (f Folder) Secrets() (secrets Secrets, err error) {
 
 // SetSecrets replaces the session's secrets.
 func (f Folder) SetSecrets(secrets Secrets) error {
-	return renameio.WriteFile(f.Path(secretsFile), jsonrpc.Marshal(secrets), 0o600)
+	file, err := renameio.TempFile(string(f), f.Path(secretsFile)) // mode 0600, whatever the old file's was
+	if err != nil {
+		return err
+	}
+	defer file.Cleanup() //nolint:errcheck // it only removes what a failure left
+	if _, err := file.Write(jsonrpc.Marshal(secrets)); err != nil {
+		return err
+	}
+	return file.CloseAtomicallyReplace()
 }
 
 // Snapshot is a session's state at a position in its journal.

@@ -48,7 +48,7 @@ func CheckFormat(dir home.Dir) error {
 		return err
 	}
 	version, err := strconv.Atoi(strings.TrimSpace(string(text)))
-	if err != nil {
+	if err != nil || version < 1 {
 		return fmt.Errorf("%s should hold the stored format's version, such as %d", dir.Path("format"), Format)
 	} else if version > Format {
 		return fmt.Errorf("%s is in stored format %d and this acpmux reads up to %d; install a newer acpmux", dir, version, Format)
