@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -69,7 +70,7 @@ func parse(path string, data []byte) (*Config, error) {
 		if errors.Is(e, json.ErrUnknownName) {
 			return nil, at(int(e.ByteOffset), fmt.Sprintf("unknown key %q", keyPath(e.JSONPointer)))
 		}
-		return nil, at(int(e.ByteOffset), fmt.Sprintf("%q has the wrong type of value; it takes %v", keyPath(e.JSONPointer), e.GoType))
+		return nil, at(int(e.ByteOffset), fmt.Sprintf("%q must be %s", keyPath(e.JSONPointer), jsonType(e.GoType)))
 	} else if e, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 		return nil, at(int(e.ByteOffset), fmt.Sprintf("%q: %v", keyPath(e.JSONPointer), e.Err))
 	} else if err != nil {
@@ -83,6 +84,23 @@ func parse(path string, data []byte) (*Config, error) {
 		return nil, at(offset, fmt.Sprintf("%q: %v", keyPath(pointer), err))
 	}
 	return &c, nil
+}
+
+// jsonType names the JSON value that a field takes.
+func jsonType(t reflect.Type) string {
+	switch t.Kind() {
+	case reflect.Map, reflect.Struct:
+		return "an object"
+	case reflect.Slice:
+		return "an array"
+	case reflect.String:
+		return "a string"
+	case reflect.Bool:
+		return "true or false"
+	case reflect.Int:
+		return "a whole number"
+	}
+	return "a number"
 }
 
 func keyPath(pointer jsontext.Pointer) string {
