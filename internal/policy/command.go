@@ -14,34 +14,61 @@ import (
 type command struct {
 	parts  []string // the whole line, and each simple command anywhere in it
 	single bool     // one simple command of literal words: no chain, substitution, redirection or assignment
-	broken bool     // it does not parse
+	broken bool     // some of it does not parse, or is past a limit
+	size   int      // of all that was read and listed
 }
 
+// An agent writes the line, and scripts nest, so the work on one is bounded.
+const (
+	maxScript  = 64 << 10
+	maxCommand = 16 * maxScript
+)
+
 func parseCommand(line string) command {
-	c := command{parts: []string{line}}
+	var c command
+	c.single = c.parse(line) && !c.broken
+	return c
+}
+
+// list adds a part, and reports whether there is room to go on.
+func (c *command) list(part string) bool {
+	c.parts, c.size = append(c.parts, part), c.size+len(part)+1
+	c.broken = c.broken || c.size > maxCommand
+	return c.size <= maxCommand
+}
+
+// parse lists a script and the commands in it, and reports whether it is a single one.
+func (c *command) parse(line string) (single bool) {
+	if !c.list(line) || len(line) > maxScript {
+		c.broken = true
+		return false
+	}
 	file, err := syntax.NewParser().Parse(strings.NewReader(line), "")
 	if err != nil {
 		c.broken = true
-		return c
+		return false
 	}
-	c.single = len(file.Stmts) == 1
+	single = len(file.Stmts) == 1
 	for node := range syntax.Preorder(file) {
+		if c.size > maxCommand {
+			return false
+		}
 		switch node := node.(type) {
 		case *syntax.CallExpr:
 			c.add(node, line)
 		case *syntax.Stmt:
-			c.single = c.single && !node.Background && !node.Negated && !node.Coprocess
+			single = single && !node.Background && !node.Negated && !node.Coprocess
 		case *syntax.File, *syntax.Word, *syntax.Lit, *syntax.SglQuoted, *syntax.DblQuoted:
 		default:
-			c.single = false
+			single = false
 		}
 	}
-	return c
+	return single
 }
 
 // Programs that run the rest of their arguments as a command.
 var (
-	wrappers = []string{"command", "doas", "env", "exec", "nice", "nohup", "setsid", "sudo", "time", "timeout", "xargs"}
+	wrappers = []string{"command", "doas", "env", "eval", "exec", "nice", "nohup", "setsid", "sudo", "time", "timeout", "xargs"}
 	shells   = []string{"bash", "dash", "eval", "sh", "zsh"}
 )
 
@@ -54,13 +81,15 @@ func (c *command) add(call *syntax.CallExpr, line string) {
 	}
 	for i, word := range words {
 		program := path.Base(word)
-		c.parts = append(c.parts, strings.Join(words[i:], " "), strings.Join(append([]string{program}, words[i+1:]...), " "))
+		if !c.list(strings.Join(words[i:], " ")) || !c.list(strings.Join(append([]string{program}, words[i+1:]...), " ")) {
+			return
+		}
 		if slices.Contains(shells, program) {
 			for _, script := range words[i+1:] {
-				c.parts = append(c.parts, parseCommand(script).parts...)
+				c.parse(script)
 			}
 		}
-		if !slices.Contains(wrappers, path.Base(words[0])) || i > 16 {
+		if !slices.Contains(wrappers, path.Base(words[0])) {
 			return
 		}
 	}

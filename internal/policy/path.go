@@ -12,15 +12,16 @@ import (
 	"github.com/acpmux/acpmux/protocol"
 )
 
-// resolve returns where a path leads, which need not exist yet, or "" for a loop of links.
+// resolve returns where a path leads, which need not exist yet, or "" if
+// there is no telling, as for a loop of links.
 func resolve(path, cwd string) string {
-	if path == "" {
-		return ""
-	}
-	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+	switch rest, inHome := strings.CutPrefix(path+"/", "~/"); {
+	case inHome:
 		user, _ := os.UserHomeDir()
 		path = user + "/" + rest
-	} else if !filepath.IsAbs(path) {
+	case path == "" || path[0] == '~':
+		return ""
+	case !filepath.IsAbs(path):
 		path = cwd + "/" + path // not Join, which would drop "link/.." unresolved
 	}
 	at, todo := "/", strings.Split(path, "/")
@@ -72,15 +73,17 @@ func written(path, cwd string) string {
 }
 
 // matchPath matches a path that is absolute, or relative to the working folder.
-// A relative pattern matches only inside that folder.
+// A relative pattern without ".." allows only inside that folder.
 func matchPath(r protocol.Rule, path, cwd string) bool {
 	pattern := filepath.Clean(r.Pattern)
-	if filepath.IsAbs(pattern) || strings.HasPrefix(pattern, "~/") {
-		base, glob := pattern, ""
+	if !filepath.IsLocal(pattern) || strings.HasPrefix(pattern, "~/") {
+		base, glob := filepath.Split(pattern)
 		if !r.Exact {
 			base, glob = doublestar.SplitPattern(pattern)
 		}
-		pattern, path = filepath.Join(resolve(base+"/", cwd), glob), resolve(path, cwd)
+		// Links are followed in the folders only, so that a rule names a link itself.
+		pattern = filepath.Join(resolve(base, cwd), glob)
+		path = filepath.Join(resolve(filepath.Dir(path), cwd), filepath.Base(path))
 	} else if filepath.IsAbs(path) && r.Effect == protocol.EffectAllow {
 		return false
 	}
@@ -90,9 +93,10 @@ func matchPath(r protocol.Rule, path, cwd string) bool {
 // touchesPath is the generous match, for rules that restrict: by either name of
 // the file, and for all that lies below a match.
 func touchesPath(r protocol.Rule, target, cwd string) bool {
+	named := resolve(r.Pattern, cwd)
 	for _, path := range []string{written(target, cwd), relative(resolve(target, cwd), cwd)} {
 		for ; path != "." && path != "/" && path != ""; path = filepath.Dir(path) {
-			if matchPath(r, path, cwd) {
+			if matchPath(r, path, cwd) || (named != "" && resolve(path, cwd) == named) {
 				return true
 			}
 		}
@@ -104,7 +108,7 @@ func touchesPath(r protocol.Rule, target, cwd string) bool {
 // and an auto-run file only by its very name.
 func coversPath(r protocol.Rule, target, cwd string) bool {
 	path := relative(resolve(target, cwd), cwd)
-	if r.Kind == KindEdit && autorun.Covers(path) {
+	if r.Kind == KindEdit && (autorun.Covers(path) || autorun.Covers(written(target, cwd))) {
 		r.Exact = true
 	}
 	return path != "" && matchPath(r, path, cwd)

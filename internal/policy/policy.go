@@ -100,7 +100,7 @@ func touches(rules []protocol.Rule, effect protocol.Effect, a Action, cwd string
 			case KindExecute:
 				return slices.ContainsFunc(parseCommand(target).parts, func(part string) bool { return matchText(r, part) })
 			case KindFetch:
-				return matchText(r, target)
+				return touchesURL(r, target)
 			}
 			return touchesPath(r, target, cwd)
 		})
@@ -111,7 +111,7 @@ func touches(rules []protocol.Rule, effect protocol.Effect, a Action, cwd string
 func unreadable(rules []protocol.Rule, a Action) bool {
 	return a.Kind != KindTool &&
 		slices.ContainsFunc(rules, func(r protocol.Rule) bool { return r.Effect != protocol.EffectAllow && r.Kind == a.Kind }) &&
-		(len(a.Targets) == 0 || (a.Kind == KindExecute && parseCommand(a.Targets[0]).broken))
+		(len(a.Targets) == 0 || slices.Contains(a.Targets, "") || (a.Kind == KindExecute && parseCommand(a.Targets[0]).broken))
 }
 
 // covers reports whether allow rules match all of the action.
@@ -125,6 +125,8 @@ func covers(rules []protocol.Rule, a Action, cwd string) bool {
 				return r.Pattern == target || (matchText(r, target) && parseCommand(target).single)
 			case kind == KindEdit || kind == KindRead:
 				return coversPath(r, target, cwd)
+			case kind == KindFetch:
+				return coversURL(r, target)
 			}
 			return matchText(r, target)
 		})
