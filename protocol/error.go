@@ -55,6 +55,9 @@ const (
 	ReasonBadAnswers   Reason = "permission.bad_answers"
 	ReasonPersonOnly   Reason = "permission.person_required"
 	ReasonNotAllowed   Reason = "permission.denied"
+	ReasonBadProof     Reason = "permission.bad_proof"
+	ReasonUntrusted    Reason = "agent_session.untrusted_folder"
+	ReasonUnsandboxed  Reason = "remote.unsandboxed_agent"
 )
 
 // Error is a JSON-RPC error. Its message names the cause and the next step.

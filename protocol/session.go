@@ -120,6 +120,10 @@ type Mode struct {
 type Actor struct {
 	Kind    string `json:"kind"`             // a kind of caller, or "policy", "rule" or "acpmux"
 	Session string `json:"session,omitzero"` // the session that an agent runs under
+	Device  string `json:"device,omitzero"`  // the id of a paired device
+	From    string `json:"from,omitzero"`    // the network address of a caller that has one
+	Key     string `json:"key,omitzero"`     // the id of the approver key that signed
+	Held    bool   `json:"held,omitzero"`    // nothing in its turns is approved automatically
 }
 
 // Kinds of Actor that are not callers.

@@ -1,7 +1,6 @@
 package authority
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/acpmux/acpmux/protocol"
@@ -16,9 +15,13 @@ const (
 	Decline Right = "decline" // deny, cancel, stop or narrow
 	Prompt  Right = "prompt"
 	Start   Right = "start"
+	Offer   Right = "offer" // propose something to the person
 	Delete  Right = "delete"
-	Person  Right = "person" // allow, widen or change a setting
 	Owner   Right = "owner"
+	Person  Right = "person"  // allow, widen or change a setting
+	Lasting Right = "lasting" // the same, for what outlasts the request: only an owner may
+	Present Right = "present" // the person at this machine
+	Admin   Right = "admin"   // the person on the unix socket: peers and tokens
 )
 
 // Act is a request as the rules see it.
@@ -26,41 +29,103 @@ type Act struct {
 	Right  Right
 	Target *Standing // the session that it is about, if any
 	Self   *Standing // the session that the caller runs under, if any
+	Signed bool      // by an enrolled approver key
+}
+
+// Sees reports whether a caller may know of a session. A sandboxed agent sees only itself and its helpers.
+func Sees(c Caller, self *Standing, target *Standing) bool {
+	return c.kind != "" && (SeesAll(c, self) || target.ID == c.session || target.helps(c.session))
+}
+
+// SeesAll reports whether a caller may know of every session, on this machine and others.
+func SeesAll(c Caller, self *Standing) bool {
+	return c.kind != "" && !c.confined && (self == nil || !self.Sandboxed)
 }
 
 // Decide returns nil if the caller may act, and otherwise the refusal.
 func Decide(c Caller, a Act) error {
-	switch c.kind {
-	case Local:
-		if slices.Contains([]Right{Read, Decline, Prompt, Start, Delete, Person, Owner}, a.Right) {
-			return nil
-		}
-	case Agent:
-		return decideAgent(c, a)
+	who := c.describe(a.Self)
+	refuse := func(reason protocol.Reason, format string) error { return protocol.Errorf(reason, format, who) }
+	switch {
+	case !slices.Contains(Kinds, c.kind) || (a.Target != nil && !Sees(c, a.Self, a.Target)):
+		return refuse(protocol.ReasonNotAllowed, "%s may not do that")
+	case a.Right == Read:
+		return nil
+	case c.kind == ReadOnlyDevice:
+		return refuse(protocol.ReasonNotAllowed, "%s may only read; pair it again with `acpmux pair` to let it do more")
 	}
-	return protocol.Errorf(protocol.ReasonNotAllowed, "this caller may not do that")
-}
 
-func decideAgent(c Caller, a Act) error {
-	who := "an agent"
-	if a.Self != nil {
-		who = fmt.Sprintf("the agent of session %s", a.Self.Name)
-	}
+	var may bool
 	switch a.Right {
-	case Read, Decline, Start:
+	case Decline, Start:
 		return nil
 	case Prompt:
-		if a.Target != nil && a.Target.within(limitOf(a.Self)) {
-			return nil
-		}
-		return protocol.Errorf(protocol.ReasonNotAllowed, "%s may not prompt a session that has more rights than its own; start a helper instead, or ask the person", who)
+		return decidePrompt(c, a, refuse)
+	case Offer:
+		may = c.Owner() || (c.kind == Agent && !c.held && a.Target != nil && a.Target.ID == c.session)
 	case Delete:
-		if a.Target != nil && a.Target.helps(c.session) {
-			return nil
+		if c.kind == Agent && (c.held || a.Target == nil || !a.Target.helps(c.session)) {
+			return refuse(protocol.ReasonNotAllowed, "%s may delete only its own helpers; the person can run this in a terminal of their own")
 		}
-		return protocol.Errorf(protocol.ReasonNotAllowed, "%s may delete only its own helpers; the person can run this in a terminal of their own", who)
+		may = c.Owner() || c.kind == Agent
+	case Owner:
+		may = c.Owner()
+	case Person, Lasting:
+		if c.kind == Agent || (a.Right == Lasting && !c.Owner()) {
+			break
+		} else if !c.Present() && !a.Signed {
+			return refuse(protocol.ReasonPersonOnly, "only the person may do this, and %s sent no proof by an approver's key; pair a device with `acpmux pair --approver`, or do it in a terminal")
+		}
+		return nil
+	case Present:
+		may = c.Present()
+	case Admin:
+		may = c.kind == Local
 	}
-	return protocol.Errorf(protocol.ReasonPersonOnly, "only the person may do this, and the caller is %s; the person can run it in a terminal of their own", who)
+	if may {
+		return nil
+	}
+	return refuse(protocol.ReasonPersonOnly, "only the person may do this, and the caller is %s; the person can run it in a terminal of their own on this machine")
+}
+
+func decidePrompt(c Caller, a Act, refuse func(protocol.Reason, string) error) error {
+	switch {
+	case a.Target == nil:
+		return refuse(protocol.ReasonNotAllowed, "%s named no session to prompt")
+	case c.countsAsPerson(a.Signed):
+		return nil
+	case a.Target.Released() && (a.Self == nil || !a.Self.Released()):
+		return refuse(protocol.ReasonUnsandboxed, "this session runs outside the sandbox, so %s may only read, decline and cancel; prompt it from the machine that started it, or from an approver device")
+	case c.held && !a.Target.Policy.Within(protocol.PolicyAsk):
+		return refuse(protocol.ReasonNotAllowed, "%s may prompt only sessions that ask; the person can run `acpmux session set NAME policy=ask`, or sign the prompt on an approver device")
+	case c.kind == Agent && !a.Target.within(limitOf(a.Self)):
+		return refuse(protocol.ReasonNotAllowed, "%s may not prompt a session that has more rights than its own; start a helper instead, or ask the person")
+	}
+	return nil
+}
+
+// describe names the caller in a refusal.
+func (c Caller) describe(self *Standing) string {
+	if self != nil {
+		return "the agent of session " + self.Name
+	}
+	switch c.kind {
+	case Local:
+		return "the person"
+	case Agent:
+		return "an agent"
+	case LocalApp:
+		return "the page"
+	case Peer:
+		return "another machine"
+	case Web:
+		return "a web client"
+	case Device:
+		return "a paired device"
+	case ReadOnlyDevice:
+		return "a read-only device"
+	}
+	return "an unknown caller"
 }
 
 // limitOf is the most that an agent can pass on. One with no session of ours has ask.
@@ -73,7 +138,7 @@ func limitOf(self *Standing) Standing {
 
 // within reports whether s may do nothing unasked that limit may not.
 func (s Standing) within(limit Standing) bool {
-	if !s.Policy.Within(limit.Policy) {
+	if !s.Policy.Within(limit.Policy) || (limit.Sandboxed && (!s.Sandboxed || s.Cwd != limit.Cwd || !subset(s.AllowHosts, limit.AllowHosts))) {
 		return false
 	} else if s.Policy == protocol.PolicyDenyAll {
 		return true
@@ -93,6 +158,10 @@ func (s Standing) within(limit Standing) bool {
 	})
 }
 
+func subset(some, all []string) bool {
+	return !slices.ContainsFunc(some, func(one string) bool { return !slices.Contains(all, one) })
+}
+
 // ToSetPolicy is the right that changing a session's policy needs.
 func ToSetPolicy(from, to protocol.Policy) Right { return narrowing(to.Within(from)) }
 
@@ -108,11 +177,17 @@ func ToChangeRules(add, remove []protocol.Rule) Right {
 		return Read
 	}
 	restricts := func(r protocol.Rule) bool { return r.Effect == protocol.EffectDeny || r.Effect == protocol.EffectAsk }
-	return narrowing(!slices.ContainsFunc(add, func(r protocol.Rule) bool { return !restricts(r) }) && !slices.ContainsFunc(remove, restricts))
+	if slices.ContainsFunc(add, func(r protocol.Rule) bool { return !restricts(r) }) {
+		return Lasting
+	}
+	return narrowing(!slices.ContainsFunc(remove, restricts))
 }
 
 // ToRespond is the right that choosing an option needs. The zero option cancels.
 func ToRespond(option protocol.PermissionOption) Right {
+	if option.Kind == protocol.AllowAlways {
+		return Lasting
+	}
 	return narrowing(option == protocol.PermissionOption{} || option.Declines())
 }
 
@@ -121,4 +196,10 @@ func narrowing(narrows bool) Right {
 		return Decline
 	}
 	return Person
+}
+
+// Most returns the right that a request needs if it needs all of those given.
+func Most(rights ...Right) Right {
+	order := []Right{Read, Decline, Person, Lasting}
+	return slices.MaxFunc(rights, func(a, b Right) int { return slices.Index(order, a) - slices.Index(order, b) })
 }

@@ -21,8 +21,10 @@ type Spec struct {
 	protocol.Start
 	Cwd        string
 	McpServers []protocol.Raw
-	HelperOf   *Session // its environment and restricting rules carry over
-	History    *History // what the session starts with, if anything
+	HelperOf   *Session            // its environment and restricting rules carry over
+	Linked     bool                // the start came over a link
+	Visible    func(*Session) bool // says which sessions Ensure and StartID may lead to
+	History    *History            // what the session starts with, if anything
 }
 
 // Create makes a session, without starting its agent. If Spec.StartID or
@@ -35,6 +37,8 @@ func (m *Manager) Create(spec Spec) (s *Session, made bool, err error) {
 		existing.born.Wait()
 		if m.Get(existing.id) == nil {
 			return m.Create(spec) // its creation failed
+		} else if !spec.Visible(existing) {
+			return nil, false, protocol.Errorf(protocol.ReasonNameTaken, "that name or startId is taken; choose another")
 		}
 		return existing, false, nil
 	} else if err != nil {
@@ -108,7 +112,7 @@ func (s *Session) build(name string, spec Spec) error {
 		return err
 	}
 	first := created{
-		origin: origin{Harness: spec.Harness, Ephemeral: spec.Ephemeral, StartID: spec.StartID},
+		origin: origin{Harness: spec.Harness, Ephemeral: spec.Ephemeral, StartID: spec.StartID, Linked: spec.Linked},
 		settings: settings{Name: name, Cwd: filepath.Clean(spec.Cwd), Policy: spec.Policy, Mode: spec.Mode, Model: spec.Model, Effort: spec.Effort, Tags: spec.Tags,
 			Sandbox: &spec.Sandbox, AllowHosts: spec.AllowHosts},
 		Epoch: s.m.store.Epoch(),
@@ -117,7 +121,8 @@ func (s *Session) build(name string, spec Spec) error {
 		first.ParentID, first.Title = h.parentID, h.Title
 	}
 	if parent := spec.HelperOf; parent != nil {
-		first.ParentID, first.HelperOf, first.Rules = parent.id, parent.id, restricting(parent.Detail().Rules)
+		above := parent.Standing()
+		first.ParentID, first.Above, first.Rules = parent.id, append([]string{parent.id}, above.Above...), restricting(above.Rules)
 	}
 	err := s.folder.Create(store.Secrets{Env: spec.Env, McpServers: spec.McpServers})
 	if err == nil {

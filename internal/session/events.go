@@ -105,11 +105,14 @@ var (
 	evCreated = define(protocol.KindCreated, func(st *state, at stamp, e created) {
 		st.Origin, st.Settings, st.Epoch, st.CreatedAt = e.origin, e.settings, e.Epoch, at.at
 	})
-	evSettings = define(protocol.KindSettings, func(st *state, _ stamp, e settings) { st.Settings.merge(e) })
-	evStatus   = define(protocol.KindStatus, func(st *state, _ stamp, e protocol.StatusChange) { st.Status = e.Status })
-	evClosed   = define(protocol.KindClosed, func(st *state, _ stamp, _ protocol.Empty) { st.Closed = true })
-	evHistory  = define(protocol.KindHistory, func(st *state, _ stamp, e history) { st.Copying, st.Conversation = e.Begin, e.Conversation })
-	evGap      = define(protocol.KindGap, func(st *state, at stamp, e gap) {
+	evSettings = define(protocol.KindSettings, func(st *state, at stamp, e settings) {
+		st.Settings.merge(e)
+		st.SettingsSeq = at.seq
+	})
+	evStatus  = define(protocol.KindStatus, func(st *state, _ stamp, e protocol.StatusChange) { st.Status = e.Status })
+	evClosed  = define(protocol.KindClosed, func(st *state, _ stamp, _ protocol.Empty) { st.Closed = true })
+	evHistory = define(protocol.KindHistory, func(st *state, _ stamp, e history) { st.Copying, st.Conversation = e.Begin, e.Conversation })
+	evGap     = define(protocol.KindGap, func(st *state, at stamp, e gap) {
 		st.Epoch, st.Gaps = e.Epoch, append(st.Gaps, [2]uint64{e.From, at.seq})
 	})
 
@@ -171,7 +174,7 @@ func (st *state) userMessage(at stamp, p prompt) {
 	} else {
 		st.Turn.Steers = append(st.Turn.Steers, p.PromptID)
 	}
-	if p.Once {
+	if st.Turn.Held = st.Turn.Held || p.From.Held; p.Once {
 		st.Turn.Once = append(st.Turn.Once, p.PromptID)
 	}
 	if st.Settings.Title == "" {

@@ -37,8 +37,9 @@ type Manager struct {
 	byName  map[string]*Session // also holds the names of sessions that are being made
 	byStart map[string]*Session
 
-	runs     runs
-	watchers watchers
+	standings sync.Map // by id, for those who hold some session's lock
+	runs      runs
+	watchers  watchers
 }
 
 var (
@@ -108,7 +109,8 @@ func (m *Manager) index(s *Session) {
 	if id := s.st.Origin.StartID; id != "" {
 		m.byStart[id] = s
 	}
-	m.runs.addHelper(s.st.Origin.HelperOf, s)
+	s.restate()
+	m.runs.addHelper(s.st.Origin.helperOf(), s)
 }
 
 // reclaimTime is how long an ephemeral session waits for its client after a restart.
@@ -227,9 +229,10 @@ func (m *Manager) Remove(s *Session) error {
 	}
 	s.gone = errRemoved
 	delete(m.byID, s.id)
+	m.standings.Delete(s.id)
 	delete(m.byName, s.st.Settings.Name)
 	delete(m.byStart, s.st.Origin.StartID)
-	m.runs.removeHelper(s.st.Origin.HelperOf, s)
+	m.runs.removeHelper(s.st.Origin.helperOf(), s)
 	m.mu.Unlock()
 
 	if s.clock.timer != nil {

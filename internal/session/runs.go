@@ -7,7 +7,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/acpmux/acpmux/internal/authority"
 	"github.com/acpmux/acpmux/internal/harness/catalog"
 	"github.com/acpmux/acpmux/internal/proc"
 	"github.com/acpmux/acpmux/protocol"
@@ -117,28 +116,6 @@ func (m *Manager) narrowHelpers(s *Session) error {
 		}), m.narrowHelpers(helper))
 	}
 	return errors.Join(slices.DeleteFunc(errs, func(err error) bool { return errors.Is(err, errRemoved) })...)
-}
-
-// Standing returns what the rules of authority need to know of the session.
-func (s *Session) Standing() authority.Standing {
-	s.mu.Lock()
-	st := &s.st
-	standing := authority.Standing{
-		ID: s.id, Name: st.Settings.Name, Cwd: st.Settings.Cwd, Policy: st.Settings.Policy, Rules: st.Settings.Rules,
-	}
-	parentID := st.Origin.HelperOf
-	s.mu.Unlock()
-	for parentID != "" {
-		standing.Above = append(standing.Above, parentID)
-		parent := s.m.Get(parentID)
-		if parent == nil {
-			break
-		}
-		parent.mu.Lock()
-		parentID = parent.st.Origin.HelperOf
-		parent.mu.Unlock()
-	}
-	return standing
 }
 
 // Modes returns the agent's present mode and its harness's asking modes.

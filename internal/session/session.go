@@ -14,6 +14,7 @@ import (
 	"errors"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/acpmux/acpmux/internal/journal"
@@ -27,6 +28,8 @@ type Session struct {
 	m      *Manager
 	folder store.Folder
 	born   sync.WaitGroup // done once its creation has succeeded or failed
+
+	standing atomic.Pointer[standing]
 
 	mu      sync.Mutex
 	st      state
@@ -130,6 +133,9 @@ func (s *Session) transact(change func() error) error {
 func (s *Session) committed(records []journal.Record) {
 	if s.agent != nil {
 		s.agent.pipes.Flush()
+	}
+	if known := s.standing.Load(); known != nil && known.seq != s.st.SettingsSeq {
+		s.restate()
 	}
 	for _, effect := range s.effects {
 		effect()

@@ -16,10 +16,11 @@ const stateVersion = 1
 
 // state is the fold of a session's journal. Only the functions in events.go change it.
 type state struct {
-	Origin    origin   `json:"origin"`
-	Settings  settings `json:"settings"`
-	CreatedAt int64    `json:"createdAt"`
-	UpdatedAt int64    `json:"updatedAt"`
+	Origin      origin   `json:"origin"`
+	Settings    settings `json:"settings"`
+	SettingsSeq uint64   `json:"settingsSeq,omitzero"` // of their last change
+	CreatedAt   int64    `json:"createdAt"`
+	UpdatedAt   int64    `json:"updatedAt"`
 
 	Status  protocol.Status `json:"status"`
 	Closed  bool            `json:"closed,omitzero"`
@@ -44,11 +45,20 @@ type state struct {
 
 // origin is what never changes about a session.
 type origin struct {
-	Harness   string `json:"harness"`
-	ParentID  string `json:"parentId,omitzero"`
-	HelperOf  string `json:"helperOf,omitzero"` // the session whose agent started this one
-	Ephemeral bool   `json:"ephemeral,omitzero"`
-	StartID   string `json:"startId,omitzero"`
+	Harness   string   `json:"harness"`
+	ParentID  string   `json:"parentId,omitzero"`
+	Above     []string `json:"above,omitzero"`  // the session whose agent started this one, the one whose agent started that, and so on
+	Linked    bool     `json:"linked,omitzero"` // the start came over a link
+	Ephemeral bool     `json:"ephemeral,omitzero"`
+	StartID   string   `json:"startId,omitzero"`
+}
+
+// helperOf is the session whose agent started this one, or "".
+func (o *origin) helperOf() string {
+	if len(o.Above) == 0 {
+		return ""
+	}
+	return o.Above[0]
 }
 
 // settings are the person's choices. As an event, it holds only those that change.

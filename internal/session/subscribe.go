@@ -156,7 +156,9 @@ func (s *Session) subscriptionOf(client Client) *subscription {
 // sendAfter sends lines to a client once it has had the events up to seq. Call
 // it from an effect, as publish does the sending.
 func (s *Session) sendAfter(client Client, seq uint64, lines []byte) {
-	if sub := s.subscriptionOf(client); sub != nil {
+	if lines == nil {
+		return
+	} else if sub := s.subscriptionOf(client); sub != nil {
 		sub.due = append(sub.due, &due{seq, lines})
 	} else {
 		client.Send(lines)
@@ -172,8 +174,6 @@ type Stream struct {
 	Closing func(protocol.Detail) []byte
 	// Commands asks for the agent's last list of slash commands, unless that is among the events.
 	Commands bool
-	// Keep leaves a subscription that the client already has as it is.
-	Keep bool
 }
 
 // Subscribe streams events to a client until it leaves, in place of its earlier subscription.
@@ -182,8 +182,6 @@ func (s *Session) Subscribe(client Client, stream Stream) error {
 	defer s.mu.Unlock()
 	if s.gone != nil {
 		return s.gone
-	} else if stream.Keep && s.subscriptionOf(client) != nil {
-		return nil
 	}
 	view := s.log.View()
 	last := view.End().Seq

@@ -1,0 +1,112 @@
+package server
+
+import (
+	"bytes"
+	"strconv"
+	"sync"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/acpmux/acpmux/internal/authority"
+	"github.com/acpmux/acpmux/internal/harness"
+	"github.com/acpmux/acpmux/internal/journal"
+	"github.com/acpmux/acpmux/internal/jsonrpc"
+	"github.com/acpmux/acpmux/internal/session"
+	"github.com/acpmux/acpmux/protocol"
+)
+
+// acpView shows a session as ACP's session/update notifications.
+type acpView struct {
+	conn    *conn
+	session *session.Session
+	prefix  string
+	filter  session.Filter
+	plain   bool // the client may know nothing but ACP, so approvals reach it as requests
+
+	mu    sync.Mutex
+	own   map[string]bool // prompts that the client sent itself, and has no need to be shown
+	shown map[string]bool // requests that it has not answered
+}
+
+func newACPView(c *conn, s *session.Session, plain bool) *acpView {
+	return &acpView{
+		conn: c, session: s, plain: plain, prefix: protocol.UpdatePrefix + `"sessionId":"` + s.ID() + `",`,
+		own: map[string]bool{}, shown: map[string]bool{},
+	}
+}
+
+func (v *acpView) sent(promptID string) { v.put(v.own, promptID) }
+
+func (v *acpView) put(set map[string]bool, key string) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	set[key] = true
+}
+
+func (v *acpView) take(set map[string]bool, key string) bool {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	defer delete(set, key)
+	return set[key]
+}
+
+var foreignMeta = []byte(`"_meta":{`)
+
+// Event runs for every chunk. An update is stored with no sessionId and with its
+// _meta first, so ours are spliced in without reading the rest.
+func (v *acpView) Event(dst []byte, r *journal.Record) []byte {
+	if r.Dir == protocol.DirMux {
+		return v.appendOwn(dst, r)
+	} else if !protocol.IsUpdate(r.Dir, r.Kind, r.Msg) || !v.filter.Picks(r) {
+		return dst
+	}
+	dst = v.appendHead(dst, r)
+	if rest, has := bytes.CutPrefix(r.Msg[len(protocol.UpdatePrefix):], foreignMeta); has {
+		dst = append(append(dst, ','), rest...)
+	} else {
+		dst = append(append(dst, "},"...), rest...)
+	}
+	return append(dst, '\n')
+}
+
+// appendHead leaves the notification's _meta open.
+func (v *acpView) appendHead(dst []byte, r *journal.Record) []byte {
+	dst = strconv.AppendUint(append(append(dst, v.prefix...), `"_meta":{"acpmux":{"seq":`...), r.Seq, 10)
+	dst = strconv.AppendInt(append(dst, `,"at":`...), r.At, 10)
+	return append(append(append(dst, `,"kind":"`...), r.Kind...), `"}`...)
+}
+
+func (v *acpView) appendOwn(dst []byte, r *journal.Record) []byte {
+	switch r.Kind {
+	case protocol.KindWithdrawn:
+		v.take(v.own, gjson.GetBytes(r.Msg, "promptId").Str)
+	case protocol.KindUserMessage:
+		if !v.take(v.own, gjson.GetBytes(r.Msg, "promptId").Str) && v.filter.Picks(r) {
+			dst = v.appendPrompt(dst, r)
+		}
+	case protocol.KindDecision:
+		if id := gjson.GetBytes(r.Msg, "permissionId").Str; v.take(v.shown, id) {
+			dst = appendNote(dst, nil, string(protocol.CancelRequest), protocol.CancelRequestParams{RequestID: v.requestID(id)})
+		}
+	}
+	return dst
+}
+
+func (v *acpView) appendPrompt(dst []byte, r *journal.Record) []byte {
+	add := func(block string) {
+		dst = append(append(append(v.appendHead(dst, r), `},"update":{"sessionUpdate":"user_message_chunk","content":`...), block...), "}}}\n"...)
+	}
+	if gjson.GetBytes(r.Msg, "from.kind").Str == string(authority.Agent) {
+		add(`{"type":"text","text":"[from an agent] "}`)
+	}
+	for _, block := range gjson.GetBytes(r.Msg, "prompt").Array() {
+		add(block.Raw)
+	}
+	return dst
+}
+
+// appendAside shows text of acpmux's own, which is in no journal.
+func (v *acpView) appendAside(dst []byte, text string) []byte {
+	update := jsonrpc.Marshal(harness.Object{"sessionUpdate": protocol.KindText, "content": harness.TextBlock("\n\n[acpmux] " + text + "\n\n")})
+	return append(append(append(append(dst, v.prefix...), `"update":`...), update...), "}}\n"...)
+}

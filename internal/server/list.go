@@ -1,0 +1,133 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/acpmux/acpmux/internal/jsonrpc"
+	"github.com/acpmux/acpmux/internal/session"
+	"github.com/acpmux/acpmux/protocol"
+)
+
+// Limits on a page of a list. One of requests may pass the size by holding one.
+const (
+	defaultList  = 200
+	maxList      = 1000
+	maxListBytes = 4 << 20
+)
+
+// page returns the sessions that follow a cursor, the most recently active first.
+func page(all []protocol.Summary, cursor string, limit int) (result protocol.SessionsResult, err error) {
+	newest := func(a, b protocol.Summary) int {
+		return cmp.Or(cmp.Compare(b.UpdatedAt, a.UpdatedAt), cmp.Compare(a.SessionID, b.SessionID))
+	}
+	if limit < 0 {
+		return result, protocol.Errorf(protocol.ReasonBadParams, "limit is negative")
+	} else if cursor != "" {
+		var last protocol.Summary
+		if _, err := fmt.Sscanf(cursor, "%d:%s", &last.UpdatedAt, &last.SessionID); err != nil {
+			return result, errCursor
+		}
+		all = slices.DeleteFunc(all, func(s protocol.Summary) bool { return newest(s, last) <= 0 })
+	}
+	slices.SortFunc(all, newest)
+	if limit = min(cmp.Or(limit, defaultList), maxList); len(all) > limit {
+		all = all[:limit]
+		result.NextCursor = fmt.Sprintf("%d:%s", all[limit-1].UpdatedAt, all[limit-1].SessionID)
+	}
+	result.Sessions = all
+	return result, nil
+}
+
+var errCursor = protocol.Errorf(protocol.ReasonBadParams, "cursor is not the nextCursor of an earlier page")
+
+// summaries returns those of the sessions that the caller sees and keep picks.
+func (r *request) summaries(keep func(*protocol.Summary) bool) (all []protocol.Summary) {
+	for _, s := range r.visible() {
+		if summary := s.Summary(); keep(&summary) {
+			all = append(all, summary)
+		}
+	}
+	return all
+}
+
+func (s *Server) sessions(r *request, p protocol.SessionsParams) (protocol.SessionsResult, error) {
+	return page(r.summaries(func(s *protocol.Summary) bool {
+		for key, value := range p.Tags {
+			if has, ok := s.Tags[key]; !ok || has != value {
+				return false
+			}
+		}
+		return (len(p.Status) == 0 || slices.Contains(p.Status, s.Status)) && (!p.Pending || s.PendingPermissions > 0)
+	}), p.Cursor, p.Limit)
+}
+
+func (s *Server) list(r *request, p protocol.ListParams) (protocol.ListResult, error) {
+	found, err := page(r.summaries(func(s *protocol.Summary) bool { return p.Cwd == "" || s.Cwd == p.Cwd }), p.Cursor, 0)
+	result := protocol.ListResult{NextCursor: found.NextCursor}
+	for _, s := range found.Sessions {
+		result.Sessions = append(result.Sessions, protocol.SessionInfo{
+			SessionID: s.SessionID, Cwd: s.Cwd, Title: cmp.Or(s.Title, s.Name), UpdatedAt: time.UnixMilli(s.UpdatedAt).UTC().Format(time.RFC3339),
+		})
+	}
+	return result, err
+}
+
+func (s *Server) pending(r *request, p protocol.PendingParams) (result protocol.PendingResult, err error) {
+	var all []protocol.Pending
+	for _, summary := range r.summaries(func(s *protocol.Summary) bool { return s.PendingPermissions > 0 }) {
+		if waiting := s.Sessions.Get(summary.SessionID); waiting != nil {
+			for _, open := range waiting.Detail().Pending {
+				open.SessionID, open.Name = summary.SessionID, summary.Name
+				all = append(all, open)
+			}
+		}
+	}
+	// Ids are numbers, and a session's requests are listed in the order that they were raised.
+	place := func(p protocol.Pending) string { return fmt.Sprintf("%s %020s", p.Name, p.PermissionID) }
+	slices.SortFunc(all, func(a, b protocol.Pending) int { return cmp.Compare(place(a), place(b)) })
+	size := 0
+	for _, open := range all {
+		if place(open) <= p.Cursor {
+			continue
+		} else if size += len(jsonrpc.Marshal(open)); size > maxListBytes && len(result.Pending) > 0 {
+			result.NextCursor = place(result.Pending[len(result.Pending)-1])
+			break
+		}
+		result.Pending = append(result.Pending, open)
+	}
+	return result, nil
+}
+
+func (s *Server) wait(r *request, p protocol.WaitParams) (protocol.WaitResult, error) {
+	var sessions []*session.Session
+	for _, name := range p.Sessions {
+		found, err := r.find(name)
+		if err != nil {
+			return protocol.WaitResult{}, err
+		} else if !slices.Contains(sessions, found) {
+			sessions = append(sessions, found)
+		}
+	}
+	if len(p.Sessions) == 0 {
+		// An agent that waited for its own turn to end would wait for ever.
+		sessions = slices.DeleteFunc(r.visible(), func(s *session.Session) bool { return !s.Summary().Status.Busy() || s.ID() == r.caller.Session() })
+	}
+	if len(p.Until) == 0 {
+		p.Until = protocol.Until{protocol.UntilReady, protocol.UntilPermission}
+	}
+	ctx := r.ctx
+	if p.TimeoutMs > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, time.Duration(min(p.TimeoutMs, 1<<42))*time.Millisecond)
+		defer cancel()
+	}
+	result, err := s.Sessions.Wait(ctx, sessions, p.Until, p.All)
+	if r.ctx.Err() != nil {
+		err = protocol.Errorf(protocol.ReasonCancelled, "the wait was cancelled")
+	}
+	return result, err
+}

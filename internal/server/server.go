@@ -1,0 +1,103 @@
+// Package server is the daemon's face: its doors, and the one method table
+// behind them.
+//
+// A door decides who is calling. The table says what right each method needs
+// and is the only place where that is checked, so handlers hold no checks of
+// their own.
+package server
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/acpmux/acpmux/internal/config"
+	"github.com/acpmux/acpmux/internal/home"
+	"github.com/acpmux/acpmux/internal/keeper"
+	"github.com/acpmux/acpmux/internal/session"
+	"github.com/acpmux/acpmux/protocol"
+)
+
+// Parts are the rest of the daemon.
+type Parts struct {
+	Dir      home.Dir
+	Instance string // identifies the state folder
+	Config   *config.File
+	Keeper   *keeper.Client
+	Sessions *session.Manager
+}
+
+// Server answers clients.
+type Server struct {
+	Parts
+	methods map[string]method
+	stop    chan protocol.ShutdownParams
+	turns   turnstile
+
+	mu       sync.Mutex
+	conns    map[*conn]struct{}
+	stopping *protocol.Stopping
+}
+
+// New returns a Server with no doors open.
+func New(parts Parts) *Server {
+	s := &Server{Parts: parts, methods: map[string]method{}, stop: make(chan protocol.ShutdownParams, 1), conns: map[*conn]struct{}{}}
+	for _, m := range table() {
+		s.methods[m.about().name] = m
+	}
+	return s
+}
+
+// Stop delivers a client's request to shut down.
+func (s *Server) Stop() <-chan protocol.ShutdownParams { return s.stop }
+
+// maxConns is how many connections may be open at once.
+const maxConns = 4096
+
+func (s *Server) admit(c *conn) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.conns) >= maxConns {
+		return protocol.Errorf(protocol.ReasonLimit, "the daemon is at its limit of %d connections; close some", maxConns)
+	} else if s.conns[c] = struct{}{}; s.stopping != nil {
+		c.notify(protocol.NotifyStopping, s.stopping)
+	}
+	return nil
+}
+
+func (s *Server) forget(c *conn) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.conns, c)
+}
+
+func (s *Server) connections() []*conn {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Collect(maps.Keys(s.conns))
+}
+
+// farewellTime bounds the wait for clients to read their last messages.
+const farewellTime = time.Second
+
+// Farewell tells clients that the daemon is leaving on purpose. Their
+// connections close with the process, by when another daemon can start.
+func (s *Server) Farewell(stopping protocol.Stopping) {
+	s.mu.Lock()
+	s.stopping = &stopping
+	s.mu.Unlock()
+	ctx, done := context.WithTimeout(context.Background(), farewellTime)
+	conns := s.connections()
+	for _, c := range conns {
+		c.notify(protocol.NotifyStopping, stopping)
+	}
+	go func() {
+		defer done()
+		for _, c := range conns {
+			c.Drain()
+		}
+	}()
+	<-ctx.Done()
+}

@@ -1,0 +1,116 @@
+package server
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/acpmux/acpmux/internal/authority"
+	"github.com/acpmux/acpmux/internal/harness/catalog"
+	"github.com/acpmux/acpmux/internal/loginenv"
+	"github.com/acpmux/acpmux/internal/proc"
+	"github.com/acpmux/acpmux/internal/session"
+	"github.com/acpmux/acpmux/protocol"
+)
+
+func (s *Server) newSession(r *request, p protocol.NewParams) (protocol.SessionResult, error) {
+	return s.startAndJoin(r, session.Spec{Start: p.Meta.Acpmux, Cwd: p.Cwd, McpServers: p.McpServers})
+}
+
+func (s *Server) fork(r *request, p protocol.ForkParams) (protocol.SessionResult, error) {
+	history := r.target.History()
+	return s.startAndJoin(r, session.Spec{Start: p.Meta.Acpmux, Cwd: cmp.Or(p.Cwd, history.Cwd), McpServers: p.McpServers, History: history})
+}
+
+func (s *Server) importSession(r *request, p protocol.ImportParams) (protocol.Summary, error) {
+	history, file, err := session.OpenExport(p.Path)
+	if err != nil {
+		return protocol.Summary{}, err
+	}
+	defer file.Close()
+	spec, err := s.grant(r, session.Spec{Start: p.Start, Cwd: cmp.Or(p.Cwd, history.Cwd), History: history})
+	if err != nil {
+		return protocol.Summary{}, err
+	}
+	made, _, err := s.Sessions.Create(spec)
+	if err != nil {
+		return protocol.Summary{}, err
+	}
+	return made.Summary(), nil
+}
+
+func (s *Server) startAndJoin(r *request, wish session.Spec) (protocol.SessionResult, error) {
+	started, err := s.launch(r, wish)
+	if err != nil {
+		return protocol.SessionResult{}, err
+	}
+	return r.join(started, nil)
+}
+
+// launch is the one path of every start that waits for its agent.
+func (s *Server) launch(r *request, wish session.Spec) (*session.Session, error) {
+	spec, err := s.grant(r, wish)
+	if err != nil {
+		return nil, err
+	}
+	return s.Sessions.Launch(r.ctx, spec)
+}
+
+// maxHelpers is how many helpers one agent may have.
+const maxHelpers = 64
+
+// grant makes every choice that a request left open, and cuts the rest down to the caller's rights.
+func (s *Server) grant(r *request, spec session.Spec) (session.Spec, error) {
+	cfg := s.Config.Current()
+	if spec.Preset != "" {
+		preset, known := cfg.Presets[spec.Preset]
+		if !known {
+			return spec, protocol.Errorf(protocol.ReasonBadParams, "no preset is called %q; config.json has: %s",
+				spec.Preset, cmp.Or(strings.Join(slices.Sorted(maps.Keys(cfg.Presets)), ", "), "none"))
+		}
+		spec.Harness, spec.Policy = cmp.Or(spec.Harness, preset.Harness), cmp.Or(spec.Policy, preset.Policy)
+		spec.Mode, spec.Model, spec.Effort = cmp.Or(spec.Mode, preset.Mode), cmp.Or(spec.Model, preset.Model), cmp.Or(spec.Effort, preset.Effort)
+	}
+	if h := spec.History; h != nil && cmp.Or(spec.Harness, h.Harness) == h.Harness {
+		spec.Harness, spec.Model, spec.Effort = h.Harness, cmp.Or(spec.Model, h.Model), cmp.Or(spec.Effort, h.Effort)
+	}
+	grant, err := authority.GrantStart(r.caller, r.self, authority.Wish{
+		Cwd: spec.Cwd, Policy: spec.Policy, Default: cfg.Policy(), Sandbox: spec.Sandbox, AllowHosts: spec.AllowHosts, Boundary: r.boundary,
+	}, authority.Machine{})
+	if err != nil {
+		return spec, err
+	}
+	spec.Cwd, spec.Policy, spec.Sandbox, spec.AllowHosts, spec.Linked = grant.Cwd, grant.Policy, grant.Sandbox, grant.AllowHosts, grant.Linked
+	if spec.Visible = r.sees; !grant.OwnEnv {
+		spec.Env, spec.McpServers = nil, nil
+	}
+	if grant.Helper {
+		if spec.HelperOf = s.Sessions.Get(r.self.ID); spec.HelperOf == nil {
+			return spec, protocol.Errorf(protocol.ReasonNoSession, "the caller's own session was removed")
+		} else if len(s.Sessions.Helpers(spec.HelperOf)) >= maxHelpers {
+			return spec, protocol.Errorf(protocol.ReasonLimit, "an agent may have at most %d helpers; remove some with `acpmux session rm`", maxHelpers)
+		}
+	}
+	if spec.Env, err = s.environment(r, spec.Env); err == nil && spec.Harness == "" {
+		spec.Harness, err = catalog.Default(cfg, spec.Env)
+	}
+	return spec, err
+}
+
+// environment is what an agent that the caller starts gets. It is never the daemon's own.
+func (s *Server) environment(r *request, given map[string]string) (map[string]string, error) {
+	switch own := s.Sessions.Get(r.caller.Session()); {
+	case own != nil:
+		return own.Env()
+	case r.caller.Kind() == authority.Local && given != nil:
+		return given, nil
+	case r.caller.Kind() == authority.Local:
+		return proc.Environ(r.conn.pid)
+	}
+	env, err := loginenv.Read(r.ctx)
+	if err == nil && r.caller.Owner() {
+		maps.Copy(env, given)
+	}
+	return env, err
+}

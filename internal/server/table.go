@@ -1,0 +1,50 @@
+package server
+
+import (
+	. "github.com/acpmux/acpmux/internal/authority" //nolint:staticcheck // the rights read better bare
+	p "github.com/acpmux/acpmux/protocol"
+)
+
+// table lists every method. Dispatch, authorization, `daemon schema` and the protocol reference all come from it.
+func table() []method {
+	return []method{
+		def(p.Initialize, Read, 0, (*Server).initialize, "Describe the daemon. What it says of the caller holds for the whole connection."),
+		def(p.CancelRequest, Read, 0, (*Server).cancelRequest, "Withdraw one of this connection's own requests."),
+		def(p.SessionNew, Start, slow, (*Server).newSession, "Create a session and join it, once its agent is ready."),
+		def(p.SessionFork, Start, slow, (*Server).fork, "Create a session with another's history."),
+		def(p.SessionLoad, Read, 0, (*Server).load, "Join a session and replay its history."),
+		def(p.SessionResume, Read, 0, (*Server).resume, "Join a session from now, or from a sequence number."),
+		def(p.SessionList, Read, 0, (*Server).list, "List sessions as ACP does."),
+		def(p.SessionPrompt, Prompt, 0, (*Server).prompt, "Run a turn, or queue it behind the running one."),
+		def(p.SessionCancel, Decline, 0, (*Server).cancel, "Cancel the running turn, or one prompt."),
+		def(p.SessionClose, Decline, slow, (*Server).closeSession, "Leave a session and end its processes."),
+		def(p.SessionDelete, Delete, slow, (*Server).deleteSession, "End a session's processes and delete it."),
+		def(p.SessionSetMode, Person, slow|alone, (*Server).setMode, "Change the mode. Anyone who may decline may narrow it.").lessWhen(toSetMode),
+		def(p.SessionSetOpt, Person, slow|alone, (*Server).setOption, "Change one of the agent's config options.").lessWhen(toSetOption),
+		def(p.SessionSetTitle, Owner, 0, (*Server).setTitle, "Change the title."),
+
+		def(p.DaemonStatus, Read, 0, (*Server).status, "Describe the running daemon."),
+		def(p.Schema, Read, 0, (*Server).schema, "Describe every method, with JSON Schemas."),
+		def(p.ReloadConfig, Lasting, 0, (*Server).reload, "Read config.json again. A broken one changes nothing."),
+		def(p.Shutdown, Owner, 0, (*Server).shutdown, "Stop the daemon, and its agents unless they are kept."),
+		def(p.Harnesses, Owner, slow, (*Server).harnesses, "List harnesses. Whoever may start a session may, unless it probes them.").lessWhen(toListHarnesses),
+		def(p.Sessions, Read, 0, (*Server).sessions, "List sessions, the most recently active first."),
+		def(p.Watch, Read, 0, (*Server).watch, "List sessions, and send `_acpmux/session_changed` from then on."),
+		def(p.Info, Read, 0, (*Server).info, "Describe a session."),
+		def(p.Attach, Read, 0, (*Server).attach, "Read a page of events and stream the later ones."),
+		def(p.Events, Read, 0, (*Server).events, "Read a page of events."),
+		def(p.Detach, Read, 0, (*Server).detach, "Stop a session's stream."),
+		def(p.Wait, Read, slow, (*Server).wait, "Wait until sessions meet a condition."),
+		def(p.Kill, Delete, slow, (*Server).kill, "End a session's processes, which anyone who may decline may do, and with `purge` delete it.").lessWhen(toKill),
+		def(p.Rename, Owner, 0, (*Server).rename, "Rename a session."),
+		def(p.Tag, Owner, 0, (*Server).tag, "Set and remove tags."),
+		def(p.Set, Lasting, slow|alone, (*Server).set, "Change settings. The folder and environment are an owner's to change.").lessWhen(toSet),
+		def(p.SetPolicy, Person, slow|alone, (*Server).setPolicy, "Change the policy. Anyone who may decline may narrow it.").lessWhen(toSetPolicy),
+		def(p.Rules, Lasting, 0, (*Server).rules, "Read, add and remove rules. Anyone who may decline may restrict.").lessWhen(toChangeRules),
+		def(p.QueueEdit, Prompt, 0, (*Server).editQueued, "Replace a queued prompt, which then has the editor's rights."),
+		def(p.QueueWithdraw, Decline, 0, (*Server).withdraw, "Take a prompt out of the queue."),
+		def(p.ListPending, Read, 0, (*Server).pending, "List the requests that wait for the person."),
+		def(p.Respond, Lasting, 0, (*Server).respond, "Answer a request. Declining needs `decline`, and allowing once `person`.").lessWhen(toRespond),
+		def(p.Import, Owner, slow, (*Server).importSession, "Create a session from an export."),
+	}
+}

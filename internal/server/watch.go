@@ -1,0 +1,68 @@
+package server
+
+import (
+	"sync"
+
+	"github.com/acpmux/acpmux/internal/session"
+	"github.com/acpmux/acpmux/protocol"
+)
+
+// watch is a connection's interest in every session. A client that lags gets
+// only the latest state of each, so it holds no more memory than the list does.
+type watch struct {
+	stop func() // only the connection's goroutine uses it
+
+	mu     sync.Mutex
+	latest map[string]protocol.SessionChanged // not nil while changes are held back
+}
+
+func (w *watch) end() {
+	if w.stop != nil {
+		w.stop()
+	}
+}
+
+func (s *Server) watch(r *request, p protocol.SessionsParams) (protocol.SessionsResult, error) {
+	c, w := r.conn, &r.conn.watch
+	w.end()
+	w.mu.Lock()
+	idle := w.latest == nil
+	if idle {
+		w.latest = map[string]protocol.SessionChanged{} // no change may come before the list
+	}
+	w.mu.Unlock()
+	w.stop = s.Sessions.Watch(func(changed *session.Session, change protocol.SessionChanged) {
+		if r.sees(changed) {
+			w.tell(c, change)
+		}
+	})
+	r.finish(s.sessions(r, p))
+	if idle {
+		go w.catchUp(c)
+	}
+	return protocol.SessionsResult{}, errLater
+}
+
+func (w *watch) tell(c *conn, change protocol.SessionChanged) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.latest == nil && c.Backlogged() {
+		w.latest = map[string]protocol.SessionChanged{}
+		go w.catchUp(c)
+	}
+	if w.latest != nil {
+		w.latest[change.Session.SessionID] = change
+	} else {
+		c.notify(protocol.NotifyChanged, &change)
+	}
+}
+
+func (w *watch) catchUp(c *conn) {
+	c.Drain()
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, change := range w.latest {
+		c.notify(protocol.NotifyChanged, &change)
+	}
+	w.latest = nil
+}
