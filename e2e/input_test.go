@@ -73,7 +73,6 @@ func TestBadLineFromAnAgentIsKeptAsDiagnostics(t *testing.T) {
 		`raw {"jsonrpc":"2.0","method":`,
 		"raw [1,2]",
 		rawChunk("twice", `,"content":{"type":"text","text":"twice"}`),
-		rawChunk("deep", `,"x":`+nested(protocol.MaxDepth)),
 	}) {
 		before := len(s.Events(protocol.KindStray))
 		rig.Equal(t, s.Say("say < ;; "+step+" ;; say >"), "<>")
@@ -91,8 +90,15 @@ func TestBadLineFromAnAgentIsKeptAsDiagnostics(t *testing.T) {
 	}, "\n")), "end")
 	s.AwaitEvent(protocol.KindStderr, "a warning")
 	editor.Await("the last chunk", func(m rig.Message) bool { return m.Get("params.update.future").Exists() })
-	rig.Equal(t, editor.Text(), strings.Repeat("<>", 6)+"end")
+	rig.Equal(t, editor.Text(), strings.Repeat("<>", 5)+"end")
 	rig.Equal(t, s.Info().AgentPID, agent)
+}
+
+func TestTooDeepAMessageFailsItsTurn(t *testing.T) {
+	r := parallel(t)
+	s := r.Named("a")
+	rig.Contains(t, r.Fails(1, "send", "a", rawChunk("deep", `,"x":`+nested(protocol.MaxDepth))+" ;; hang"), "512")
+	rig.Equal(t, s.Say("say next"), "next")
 }
 
 func TestUnknownFieldsSurvive(t *testing.T) {

@@ -45,7 +45,7 @@ func TestTerminalsAreServed(t *testing.T) {
 	s := trusting(r)
 	rig.Equal(t, s.Say(`terminal echo $GREETING; pwd >&2; exit 3`), "hello\n"+r.Work+"\nexit 3\n")
 	rig.Equal(t, s.Say(`terminal kill -9 $$`), "exit SIGKILL\n")
-	rig.Contains(t, s.Say(`call terminal/create {"command":"no-such-program","args":["x"]}`), "error: ", "no-such-program")
+	rig.Contains(t, s.Say(`terminal no-such-program x`), "no-such-program", "exit 127")
 	rig.Contains(t, s.Say(`call terminal/output {"terminalId":"unknown"}`), "error: ", "unknown")
 
 	// The limit falls inside the "ö", which must be dropped whole.

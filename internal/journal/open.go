@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -42,7 +43,9 @@ func trim(dir string, segment uint64) (Position, error) {
 	if err != nil {
 		return end, err
 	}
+	torn := true // as a crash or a power cut leaves a first write
 	err = mapFile(path, -1, func(data []byte) {
+		torn = len(data) == 0 || data[0] == 0 || strings.HasPrefix(seqKey, string(data[:min(len(data), len(seqKey))]))
 		for len(data) > 0 {
 			rest, line := cutLast(data)
 			var r Record
@@ -60,6 +63,8 @@ func trim(dir string, segment uint64) (Position, error) {
 	switch {
 	case err != nil:
 		return end, err
+	case end.Offset == 0 && !torn:
+		return end, fmt.Errorf("%s is not a journal; restore it, or move it away", path)
 	case end.Offset == 0:
 		return end, os.Remove(path)
 	case end.Offset < info.Size():

@@ -6,8 +6,8 @@
 package keeper
 
 import (
-	"cmp"
 	"errors"
+	"io"
 	"net"
 
 	"golang.org/x/sys/unix"
@@ -102,8 +102,10 @@ var errHungUp = errors.New("the keeper's connection closed")
 func (r *receiver) Read(p []byte) (int, error) {
 	control := make([]byte, unix.CmsgSpace(4*maxFiles))
 	n, controlLen, _, _, err := r.conn.ReadMsgUnix(p, control)
-	if err != nil || n == 0 {
-		return 0, cmp.Or(err, errHungUp)
+	if errors.Is(err, io.EOF) || errors.Is(err, unix.ECONNRESET) {
+		return 0, errHungUp
+	} else if err != nil {
+		return 0, err
 	}
 	messages, err := unix.ParseSocketControlMessage(control[:controlLen])
 	for i := range messages {

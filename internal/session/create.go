@@ -135,7 +135,6 @@ func (s *Session) build(name string, spec Spec) error {
 		if emit(s, evCreated, first); spec.History != nil {
 			emit(s, evHistory, history{Begin: true})
 		}
-		s.changed = false // watchers hear of it once it is whole
 	})
 	if err == nil && spec.History != nil {
 		err = s.copyHistory(spec.History)

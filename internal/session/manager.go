@@ -114,7 +114,7 @@ func (m *Manager) index(s *Session) {
 }
 
 // reclaimTime is how long an ephemeral session waits for its client after a restart.
-const reclaimTime = 30 * time.Second
+const reclaimTime = 10 * time.Second
 
 // recover picks up a session where the last daemon left it.
 func (s *Session) recover() error {

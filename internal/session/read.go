@@ -36,6 +36,8 @@ func (s *Session) summary() protocol.Summary {
 		summary.Status = protocol.StatusStalled
 	} else if s.problem == "" && st.Status == protocol.StatusDisconnected {
 		summary.Problem = st.LastExit.Why
+	} else if s.problem == "" && st.Status == protocol.StatusStalled {
+		summary.Problem = "the agent has gone silent in the middle of a turn; wait, or run `acpmux session cancel " + summary.Name + "`"
 	}
 	return summary
 }

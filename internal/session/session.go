@@ -123,7 +123,7 @@ func (s *Session) transact(change func() error) error {
 	if s.agent == nil {
 		s.log.Close()
 	}
-	if s.changed && !s.st.Copying {
+	if s.changed {
 		s.m.announce(s, false)
 	}
 	return nil

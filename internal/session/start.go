@@ -70,7 +70,7 @@ func (s *Session) runStart(run *startRun) {
 	defer close(run.done)
 	limit := s.m.config.Current().Start()
 	ctx, cancel := context.WithTimeoutCause(context.Background(), limit,
-		protocol.Errorf(protocol.ReasonAgentStart, "the agent was not ready within %v; check that it speaks ACP with `acpmux harness doctor`", limit))
+		protocol.Errorf(protocol.ReasonAgentStart, "the agent was not ready within %v (\"startSeconds\" in config.json); check that it speaks ACP with `acpmux harness doctor`", limit))
 	defer cancel()
 	run.err = s.open(ctx)
 

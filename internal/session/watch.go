@@ -37,8 +37,9 @@ func (m *Manager) Watch(watcher Watcher) (stop func()) {
 	}
 }
 
+// announce passes over a session that is still being made.
 func (m *Manager) announce(s *Session, removed bool) {
-	if list := m.watchers.current(); len(list) > 0 {
+	if list := m.watchers.current(); len(list) > 0 && s.standing.Load() != nil {
 		change := protocol.SessionChanged{Session: s.summary(), Removed: removed}
 		for _, watcher := range list {
 			(*watcher)(s, change)
