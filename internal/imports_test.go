@@ -27,8 +27,8 @@ var layers = [][]string{
 	{"internal/journal", "internal/store", "internal/conduit", "internal/index", "internal/keeper", "internal/config", "internal/trust"},
 	{"internal/authority", "internal/boundary", "internal/policy", "internal/autorun"},
 	{"client"},
-	{"internal/proc", "internal/home"},
-	{"internal/jsonrpc", "internal/version"},
+	{"internal/proc", "internal/home", "internal/loginenv"},
+	{"internal/jsonrpc", "internal/backlog", "internal/version"},
 	{"protocol"},
 }
 
