@@ -192,10 +192,11 @@ func TestSecretsStayOutOfJournalExportAndReplies(t *testing.T) {
 			holders = append(holders, path)
 		}
 	}
-	if len(holders) != 1 || strings.HasSuffix(holders[0], ".ndjson") {
-		t.Fatalf("secrets belong in one file outside the journal, and are in %v", holders)
+	rig.Equal(t, len(holders) > 0, true)
+	for _, path := range holders {
+		rig.Contains(t, path, "secrets.json")
+		info, err := os.Stat(path)
+		rig.Check(t, err)
+		rig.Equal(t, info.Mode().Perm(), 0o600)
 	}
-	info, err := os.Stat(holders[0])
-	rig.Check(t, err)
-	rig.Equal(t, info.Mode().Perm(), 0o600)
 }

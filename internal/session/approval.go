@@ -87,6 +87,7 @@ func shownOptions(asked protocol.PermissionRequest, ruleFits bool) []protocol.Pe
 // decide records a decision and gives it to the agent, always as "once".
 func (s *Session) decide(r request, d protocol.Decision) {
 	emit(s, evDecision, d)
+	s.then(func() { s.audit(r.Request, d) })
 	s.clock.active = s.now
 	if s.agent == nil || s.st.Agent == nil {
 		return

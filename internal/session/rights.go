@@ -47,5 +47,4 @@ func (s *Session) judge(action policy.Action) policy.Verdict {
 // trusted reports whether a folder's own harness settings and hooks may load.
 func (m *Manager) trusted(string) bool { return false }
 
-// ownServers are the MCP servers that acpmux gives every agent.
-func (m *Manager) ownServers(string) []protocol.Raw { return nil }
+func (s *Session) audit(protocol.PermissionRequest, protocol.Decision) {}
