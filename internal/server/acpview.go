@@ -93,8 +93,11 @@ func (v *acpView) appendOwn(dst []byte, r *journal.Record) []byte {
 }
 
 func (v *acpView) appendPrompt(dst []byte, r *journal.Record) []byte {
+	promptID := gjson.GetBytes(r.Msg, "promptId").Str // lets a client that has reconnected know its own
 	add := func(block string) {
-		dst = append(append(append(v.appendHead(dst, r), `},"update":{"sessionUpdate":"user_message_chunk","content":`...), block...), "}}}\n"...)
+		dst = v.appendHead(dst, r)
+		dst = jsonrpc.AppendString(append(dst[:len(dst)-1], `,"promptId":`...), promptID)
+		dst = append(append(append(dst, `}},"update":{"sessionUpdate":"user_message_chunk","content":`...), block...), "}}}\n"...)
 	}
 	if gjson.GetBytes(r.Msg, "from.kind").Str == string(authority.Agent) {
 		add(`{"type":"text","text":"[from an agent] "}`)

@@ -51,6 +51,7 @@ type bridge struct {
 type call struct {
 	jsonrpc.Message
 	line      []byte
+	session   string // the id that its sessionId stands for, if that had to be looked up
 	sent      bool
 	cancelled bool // a prompt that the client has cancelled
 }

@@ -1,6 +1,7 @@
 package bridge
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/tidwall/gjson"
@@ -18,6 +19,8 @@ func (b *bridge) serve(conn *client.Conn) error {
 		b.conn = nil
 	}()
 	if err := b.rejoin(conn); err != nil {
+		return err
+	} else if err := b.identify(conn); err != nil {
 		return err
 	}
 	b.resend(conn)
@@ -105,6 +108,22 @@ func (b *bridge) rejoin(conn *client.Conn) error {
 	return nil
 }
 
+// identify finds the session of each load that was cut off. The client may have
+// given a name, and its updates came under the id.
+func (b *bridge) identify(conn *client.Conn) error {
+	b.mu.Lock()
+	loads := slices.DeleteFunc(slices.Clone(b.calls), func(c *call) bool { return !c.sent || c.Method != string(protocol.SessionLoad) })
+	b.mu.Unlock()
+	for _, load := range loads {
+		response, err := b.ownCall(conn, string(protocol.Info), jsonrpc.Marshal(protocol.Ref{SessionID: load.param("sessionId")}))
+		if err != nil {
+			return err
+		}
+		load.session = gjson.GetBytes(response, "result.sessionId").Str
+	}
+	return nil
+}
+
 func (j *joined) resume(id string) []byte {
 	params := protocol.LoadParams{Ref: protocol.Ref{SessionID: id}}
 	params.Meta.Acpmux.AfterSeq = &j.seen
@@ -119,7 +138,7 @@ func (b *bridge) resend(conn *client.Conn) {
 	b.mu.Lock()
 	var again []*call
 	for _, c := range slices.Clone(b.calls) {
-		id := c.param("sessionId")
+		id := cmp.Or(c.session, c.param("sessionId"))
 		switch session := b.sessions[id]; {
 		case !c.sent:
 		case !client.Repeatable(c.Method, c.Params):

@@ -83,8 +83,17 @@ func (b *bridge) fromDaemon(conn *client.Conn, line []byte) bool {
 }
 
 func (b *bridge) update(params []byte) bool {
-	b.join(gjson.GetBytes(params, "sessionId").Str, gjson.GetBytes(params, "_meta.acpmux.seq").Uint())
-	return true
+	meta := gjson.GetBytes(params, "_meta.acpmux")
+	b.join(gjson.GetBytes(params, "sessionId").Str, meta.Get("seq").Uint())
+	return b.epoch == 1 || !b.echoes(meta.Get("promptId").Str)
+}
+
+// echoes reports whether an update repeats an open prompt of the client's, which
+// a new daemon does not know for its own. A load is meant to show them all.
+func (b *bridge) echoes(promptID string) bool {
+	return promptID != "" &&
+		slices.ContainsFunc(b.calls, func(c *call) bool { return c.param("_meta.acpmux.promptId") == promptID }) &&
+		!slices.ContainsFunc(b.calls, func(c *call) bool { return c.Method == string(protocol.SessionLoad) })
 }
 
 func (b *bridge) response(m jsonrpc.Message) bool {
