@@ -128,7 +128,7 @@ func TestSettingsSurviveARestart(t *testing.T) {
 			set = append(set, "effort=low")
 		}
 		b.OK(set...)
-		rig.Contains(t, b.Fails(2, "session", "set", "chat", "mode=reckless"), want.mode)
+		rig.Contains(t, b.Fails(1, "session", "set", "chat", "mode=reckless"), want.mode)
 		for range 2 {
 			request := b.say("chat", "as set")
 			rig.Contains(t, request.Model, want.wireModel)
@@ -192,19 +192,17 @@ func TestEditsNameTheirFiles(t *testing.T) {
 	})
 }
 
-func TestSubagentsAsk(t *testing.T) {
-	forEach(t, []Agent{Claude(), OpenCode()}, func(t *testing.T, b *Bench) {
-		task := rig.Object{"description": "Help", "prompt": b.Model.Script(b.Shell("touch helped"), step{Text: "from the subagent"})}
-		delegate := step{Tool: "task", Input: task}
-		if task["subagent_type"] = "general"; b.Name == "claude" {
-			delegate.Tool, task["subagent_type"], task["run_in_background"] = "Agent", "general-purpose", false
-		}
-		send, request := b.ask(b.start("chat"), delegate, step{Text: "from the agent"})
-		rig.Equal(t, request.Command, "touch helped")
-		b.OK("allow", "chat")
-		rig.Equal(t, send.Exits(0).Stdout, "from the agent\n")
-		rig.Equal(t, b.Exists("helped"), true)
-	})
+// OpenCode drops a subagent's requests, which would hang the turn, so it gets no subagents.
+func TestOpenCodeStartsNoSubagent(t *testing.T) {
+	t.Parallel()
+	b := New(t, OpenCode())
+	b.start("chat")
+	task := rig.Object{"description": "Help", "subagent_type": "general", "prompt": b.Model.Script(b.Shell("touch helped"))}
+	cue := b.Model.Script(step{Tool: "task", Input: task}, step{Text: "on its own"})
+	rig.Equal(t, b.OK("send", "chat", cue), "on its own\n")
+	tools := b.Model.Last(cue).Get("tools.#.function.name").Raw
+	rig.Contains(t, tools, `"bash"`)
+	rig.Lacks(t, tools, `"task"`)
 }
 
 func TestSignedOut(t *testing.T) {

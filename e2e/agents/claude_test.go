@@ -62,6 +62,18 @@ func TestClaudeEditsAFile(t *testing.T) {
 	b.checkSchema(s)
 }
 
+func TestClaudeSubagentAsks(t *testing.T) {
+	b := claude(t)
+	send, request := b.ask(b.start("chat"), step{Tool: "Agent", Input: rig.Object{
+		"description": "Help", "subagent_type": "general-purpose", "run_in_background": false,
+		"prompt": b.Model.Script(b.Shell("touch helped"), step{Text: "from the subagent"}),
+	}}, step{Text: "from the agent"})
+	rig.Equal(t, request.Command, "touch helped")
+	b.OK("allow", "chat")
+	rig.Equal(t, send.Exits(0).Stdout, "from the agent\n")
+	rig.Equal(t, b.Exists("helped"), true)
+}
+
 func TestClaudeSurvivesTheDaemon(t *testing.T) {
 	b := claude(t)
 	s := b.start("chat")

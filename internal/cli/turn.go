@@ -46,7 +46,16 @@ func (a *app) streamTurn(ctx context.Context, params protocol.PromptParams, acti
 	})()
 
 	observer := view.observer(streaming)
+	idle := observer.Idle
+	var saved bool
+	observer.Idle = func() error {
+		if !saved {
+			return nil // an earlier turn's request makes sense only after the note below
+		}
+		return idle()
+	}
 	observer.Accepted = func(prompt protocol.PromptAccepted) error {
+		saved = true
 		if accepted <- prompt; prompt.Queued && view.gate.session.Status.Busy() && !params.Meta.Acpmux.Steer {
 			view.screen.notef("queued behind the running turn of %s", prompt.Name)
 		}

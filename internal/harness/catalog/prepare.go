@@ -55,7 +55,8 @@ func prepareOpenCode(l harness.Launch, env map[string]string) ([]string, error) 
 		env["OPENCODE_DISABLE_PROJECT_CONFIG"] = "1"
 	}
 	// "*_*" covers MCP tools, which are named server_tool, and paths outside the project.
-	env["OPENCODE_PERMISSION"] = `{"bash":"ask","edit":"ask","webfetch":"ask","websearch":"ask","codesearch":"ask","*_*":"ask"}`
+	// "task" is off because it never passes on a subagent's request, and the turn then hangs.
+	env["OPENCODE_PERMISSION"] = `{"task":"deny","bash":"ask","edit":"ask","webfetch":"ask","websearch":"ask","codesearch":"ask","*_*":"ask"}`
 	// That would also turn plan mode's ban on edits into a question.
 	return nil, overlay(env, "OPENCODE_CONFIG_CONTENT", harness.Object{
 		"agent": harness.Object{"plan": harness.Object{"permission": harness.Object{"edit": "deny"}}},
