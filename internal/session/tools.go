@@ -80,8 +80,7 @@ func (a *agent) work(key string, j job) {
 		}
 		failure := *protocol.AsError(err, protocol.ReasonInternal)
 		if errors.Is(err, fs.ErrNotExist) {
-			// ACP's own words for this code. Gemini CLI looks for them, and without them creates no file.
-			failure = protocol.Error{Code: protocol.CodeNotFound, Message: "Resource not found: " + failure.Message}
+			failure.Code = protocol.CodeNotFound
 		}
 		a.driver.Reply(j.ID, nil, &failure)
 	})

@@ -32,6 +32,8 @@ type Dialect struct {
 	ModeText string
 	// OtherSuffix ends the key of a form field that holds free text for the field named by the rest.
 	OtherSuffix string
+	// OwnFiles keeps fs/* from an agent that takes any failed read for fatal, and so could create no file.
+	OwnFiles bool
 }
 
 // What the driver has its Host remember. A flag is "1" when set.

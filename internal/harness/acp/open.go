@@ -80,7 +80,7 @@ func (d *Driver) initialize(ctx context.Context, launch harness.Launch) (gjson.R
 		"capabilities":    harness.Object{"elicitation": forms},
 		"clientCapabilities": harness.Object{
 			"elicitation": forms,
-			"fs":          harness.Object{"readTextFile": launch.Tools, "writeTextFile": launch.Tools},
+			"fs":          harness.Object{"readTextFile": launch.Tools && !d.dialect.OwnFiles, "writeTextFile": launch.Tools && !d.dialect.OwnFiles},
 			"terminal":    launch.Tools,
 		},
 	}

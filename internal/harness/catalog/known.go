@@ -41,7 +41,7 @@ func known() []Profile {
 		Name: "gemini", Kind: config.KindACP, Argv: []string{"gemini", "--acp"},
 		Package: "@google/gemini-cli", Login: "run `gemini` and sign in, or set GEMINI_API_KEY",
 		AskingModes: []string{"default", "plan"},
-		Dialect:     acp.Dialect{TitledCommands: "run_shell_command", ModeText: "[MODE_UPDATE] ", MCPNeedsTrust: true},
+		Dialect:     acp.Dialect{TitledCommands: "run_shell_command", ModeText: "[MODE_UPDATE] ", MCPNeedsTrust: true, OwnFiles: true},
 		prepare:     prepareGemini,
 	}, {
 		// It asks in every mode, once prepareOpenCode has told it to.
