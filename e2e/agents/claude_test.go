@@ -4,6 +4,7 @@ package agents
 
 import (
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -60,6 +61,19 @@ func TestClaudeEditsAFile(t *testing.T) {
 	rig.Contains(t, shown(s, "agent_thought_chunk", "tool_call", "usage_update", "available_commands_update"),
 		"look first", `"oldText":"a - b"`, `"used":110`, `"compact"`)
 	b.checkSchema(s)
+}
+
+// TestClaudeRunWithNoConfig is the README's example: the default policy, and Claude found on PATH.
+func TestClaudeRunWithNoConfig(t *testing.T) {
+	b := claude(t)
+	rig.Check(t, os.Remove(filepath.Join(b.Env["ACPMUX_HOME"], "config.json")))
+	write := step{Tool: "Write", Input: rig.Object{"file_path": b.Path("work", "fix.txt"), "content": "fixed\n"}}
+	run := b.Start("run", "-m", "claude", "fix the failing test "+b.Model.Script(write))
+	run.Prints("acpmux allow claude-1")
+	rig.Equal(t, b.Exists("fix.txt"), false)
+	b.OK("allow", "claude-1")
+	rig.Equal(t, run.Exits(0).Stdout, testmodel.Done+"\n")
+	rig.Equal(t, b.Read("fix.txt"), "fixed\n")
 }
 
 func TestClaudeSubagentAsks(t *testing.T) {

@@ -3,6 +3,7 @@
 package agents
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/tidwall/gjson"
@@ -26,7 +27,7 @@ func forEach(t *testing.T, agents []Agent, test func(*testing.T, *Bench)) {
 	}
 }
 
-// start makes a session, whose updates and approvals must be valid ACP v1 when the test ends.
+// start makes a session, whose updates, approvals and messages to the agent must be valid ACP when the test ends.
 func (b *Bench) start(name string, flags ...string) rig.Session {
 	b.T.Helper()
 	b.OK(append([]string{"new", "-d", "-n", name}, flags...)...)
@@ -35,10 +36,40 @@ func (b *Bench) start(name string, flags ...string) rig.Session {
 	return s
 }
 
+// The definitions of what acpmux sends to an ACP agent, by method.
+var (
+	sentParams = map[string]string{
+		"initialize": "InitializeRequest", "session/new": "NewSessionRequest", "session/load": "LoadSessionRequest",
+		"session/resume": "ResumeSessionRequest", "session/prompt": "PromptRequest", "session/cancel": "CancelNotification",
+		"session/set_mode": "SetSessionModeRequest", "session/set_config_option": "SetSessionConfigOptionRequest",
+	}
+	sentResults = map[string]string{
+		"session/request_permission": "RequestPermissionResponse", "elicitation/create": "CreateElicitationResponse",
+		"fs/read_text_file": "ReadTextFileResponse", "fs/write_text_file": "WriteTextFileResponse",
+	}
+)
+
 func (b *Bench) checkSchema(s rig.Session) {
 	checkUpdate, checkCall := Schema(b.T, "SessionUpdate"), Schema(b.T, "ToolCallUpdate")
+	version, results := "v1", map[string]string{}
+	if b.Name == Codex().Name {
+		version = "v2"
+	}
 	for _, event := range s.Events(protocol.KindsAll) {
 		switch msg := gjson.ParseBytes(event.Msg); {
+		case event.Dir == protocol.DirOut && sentParams[event.Kind] != "":
+			definition, params := sentParams[event.Kind], msg.Get("params").Raw
+			if version == "v2" && event.Kind == "session/cancel" {
+				definition = "CancelSessionNotification"
+			}
+			if servers := msg.Get("params.mcpServers"); servers.Exists() { // the journal has only their names
+				params = strings.Replace(params, servers.Raw, "[]", 1)
+			}
+			schemaOf(b.T, version, definition)([]byte(params))
+		case event.Dir == protocol.DirIn && sentResults[event.Kind] != "":
+			results[msg.Get("id").Raw] = sentResults[event.Kind]
+		case event.Dir == protocol.DirOut && msg.Get("result").Exists():
+			schemaOf(b.T, version, results[msg.Get("id").Raw])([]byte(msg.Get("result").Raw))
 		case protocol.IsUpdate(event.Dir, event.Kind, event.Msg):
 			checkUpdate([]byte(msg.Get("params.update").Raw))
 		case event.Kind == protocol.KindPermission:

@@ -13,7 +13,12 @@ import (
 // Schema returns a check of JSON against one definition in the ACP SDK's stable v1 schema.
 func Schema(t testing.TB, definition string) func(data []byte) {
 	t.Helper()
-	text, err := os.ReadFile(Installed(t, "agents", "node_modules", "@agentclientprotocol", "sdk", "schema", "v1", "schema.json"))
+	return schemaOf(t, "v1", definition)
+}
+
+func schemaOf(t testing.TB, version, definition string) func(data []byte) {
+	t.Helper()
+	text, err := os.ReadFile(Installed(t, "agents", "node_modules", "@agentclientprotocol", "sdk", "schema", version, "schema.json"))
 	rig.Check(t, err)
 	var all jsonschema.Schema
 	rig.Check(t, json.Unmarshal(text, &all))
@@ -24,7 +29,7 @@ func Schema(t testing.TB, definition string) func(data []byte) {
 		var value any
 		rig.Check(t, json.Unmarshal(data, &value))
 		if err := schema.Validate(value); err != nil {
-			t.Errorf("not an ACP v1 %s: %s\n%s", definition, rig.Brief(string(data)), rig.Brief(err.Error()))
+			t.Errorf("not an ACP %s %s: %s\n%s", version, definition, rig.Brief(string(data)), rig.Brief(err.Error()))
 		}
 	}
 }
