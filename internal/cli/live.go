@@ -21,11 +21,13 @@ type live struct {
 	reply     client.Reply
 	collected strings.Builder   // the reply, under --json
 	titles    map[string]string // of the turn's tool calls and requests, by id
+	asked     map[string]string // the tool call of each request
+	denied    string            // the call last denied, whose failure is no news
 }
 
 func (a *app) newLive(action onPermission, fail func(error)) *live {
 	screen := a.newScreen()
-	return &live{screen: screen, gate: newGate(a.client, screen, action, fail), json: a.json, titles: map[string]string{}}
+	return &live{screen: screen, gate: newGate(a.client, screen, action, fail), json: a.json, titles: map[string]string{}, asked: map[string]string{}}
 }
 
 // observer returns what every stream needs. The caller adds its own handling of events.
@@ -90,13 +92,17 @@ func (l *live) show(event protocol.Event) {
 	case protocol.KindPermission:
 		pending := message[protocol.Pending](event)
 		l.titles[pending.PermissionID] = headline(pending.Request)
+		l.asked[pending.PermissionID] = pending.Request.ToolCall.ToolCallID
 	case protocol.KindDecision:
 		if decision := message[protocol.Decision](event); decision.Outcome == protocol.OutcomeDenied {
 			l.screen.notef("✗ %s: %s", decided(decision), l.titles[decision.PermissionID])
+			l.denied = l.asked[decision.PermissionID]
 		}
 	case protocol.KindTurnResult:
 		l.screen.endLine()
 		clear(l.titles)
+		clear(l.asked)
+		l.denied = ""
 	}
 }
 
@@ -120,7 +126,7 @@ func (l *live) tool(event protocol.Event) {
 		l.titles[id] = title
 		l.screen.notef("• %s", title)
 	}
-	if status == "failed" {
+	if status == "failed" && id != l.denied {
 		l.screen.notef("✗ failed: %s", cmp.Or(l.titles[id], "a tool call"))
 	}
 }

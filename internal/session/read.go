@@ -174,6 +174,6 @@ func (s *Session) withRecap(blocks protocol.Raw) protocol.Raw {
 	slices.Reverse(pieces)
 	recap := "This chat continues an earlier one that you no longer have. Its latest part follows, for context only.\n<recap>" +
 		strings.Join(pieces, "") + "\n</recap>\n\n"
-	out := jsonrpc.AppendString([]byte(`[{"type":"text","text":`), recap)
+	out := jsonrpc.AppendString([]byte(`[{"type":"text","_meta":{"acpmux":{"recap":true}},"text":`), recap)
 	return append(append(out, "},"...), blocks[1:]...)
 }

@@ -97,7 +97,9 @@ func (a *agent) handle(ctx context.Context, line []byte) {
 func (a *agent) prompt(ctx context.Context, id protocol.Raw, session string, blocks gjson.Result) {
 	var lines []string
 	for _, block := range blocks.Array() {
-		if block.Get("type").Str != "text" {
+		if block.Get("_meta.acpmux.recap").Bool() {
+			continue // earlier commands and their output, which must not run
+		} else if block.Get("type").Str != "text" {
 			a.fail(id, protocol.Errorf(protocol.ReasonBadParams, "the shell harness takes only text, not a block of type %q", block.Get("type").Str))
 			return
 		}
