@@ -47,6 +47,8 @@ type Options struct {
 	Executable string
 	// NoStart makes a missing daemon an error, with ReasonNotRunning.
 	NoStart bool
+	// Origin is what each connection says of itself. With "mcp" the daemon takes it for an agent's.
+	Origin string
 }
 
 // Client is safe for concurrent use. Calls that overlap get a connection each.
@@ -114,11 +116,12 @@ func (c *Client) dial(ctx context.Context, again bool) (*Conn, error) {
 		return nil, err
 	}
 	c.mu.Lock()
-	defer c.mu.Unlock()
 	if c.stopping == stopping {
 		c.stopping = nil
 	}
-	return newConn(c, socket), nil
+	c.mu.Unlock()
+	conn := newConn(c, socket)
+	return conn, conn.announce(ctx)
 }
 
 func (c *Client) reach(ctx context.Context, stopping *protocol.Stopping, again bool) (*net.UnixConn, error) {

@@ -51,6 +51,7 @@ const (
 	ReasonNotQueued    Reason = "prompt.not_queued"
 	ReasonNoPermission Reason = "permission.not_found"
 	ReasonAnswered     Reason = "permission.already_answered"
+	ReasonNoOffer      Reason = "offer.not_found"
 	ReasonBadOption    Reason = "permission.bad_option"
 	ReasonBadAnswers   Reason = "permission.bad_answers"
 	ReasonPersonOnly   Reason = "permission.person_required"
@@ -90,7 +91,7 @@ func Errorf(reason Reason, format string, args ...any) *Error {
 		e.Code = CodeCancelled
 	case ReasonBadParams, ReasonAmbiguous, ReasonBadOption, ReasonBadAnswers, ReasonSetting, ReasonImport:
 		e.Code = CodeBadParams
-	case ReasonNoSession, ReasonNoHarness, ReasonNoPermission, ReasonNotQueued:
+	case ReasonNoSession, ReasonNoHarness, ReasonNoPermission, ReasonNoOffer, ReasonNotQueued:
 		e.Code = CodeNotFound
 	case ReasonInternal, ReasonAgentError, ReasonAgentStart, ReasonAgentOutput:
 		e.Code = CodeInternal

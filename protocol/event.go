@@ -75,11 +75,12 @@ var MuxKinds = []string{
 	KindCreated, KindSettings, KindStatus, KindQueued, KindQueueEdited, KindWithdrawn, KindUserMessage,
 	KindTurnStarted, KindCancel, KindTurnResult, KindPermission, KindDecision, KindSpawned, KindStarted,
 	KindResumed, KindExited, KindClosed, KindWarning, KindStderr, KindStray, KindAgentState, KindHistory, KindGap,
+	KindHelperRequest, KindHelperDecision, KindOffered, KindOfferAnswered, KindRelated, KindHeard,
 }
 
 // Groups that a list of kinds may name.
 const (
-	KindsTranscript = "transcript" // updates, prompts, turns, approvals and warnings
+	KindsTranscript = "transcript" // updates, prompts, turns, approvals, offers and warnings
 	KindsMux        = "mux"        // every DirMux event
 	KindsWire       = "wire"       // every DirIn and DirOut event
 	KindsAll        = "all"        // the default
@@ -92,6 +93,7 @@ func InTranscript(dir Dir, kind string, msg []byte) bool {
 	}
 	return slices.Contains([]string{
 		KindUserMessage, KindTurnStarted, KindTurnResult, KindPermission, KindDecision, KindWarning,
+		KindHelperRequest, KindHelperDecision, KindOffered, KindOfferAnswered,
 	}, kind)
 }
 

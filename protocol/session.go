@@ -78,6 +78,10 @@ type Summary struct {
 	Queued             int               `json:"queued"`
 	Tags               map[string]string `json:"tags"`
 	ParentID           string            `json:"parentId,omitzero"`
+	Helper             bool              `json:"helper,omitzero"`            // its parent's agent started it
+	SideOf             string            `json:"sideOf,omitzero"`            // the chat whose side chat it is
+	HelperPermissions  int               `json:"helperPermissions,omitzero"` // open requests of its helpers, at any depth
+	OpenOffers         int               `json:"openOffers,omitzero"`
 	LastTurn           *Turn             `json:"lastTurn"`
 }
 
@@ -92,6 +96,8 @@ type Detail struct {
 	ConfigOptions  Raw            `json:"configOptions"` // ACP v1 SessionConfigOption[]
 	Usage          Raw            `json:"usage"`         // the last ACP usage_update
 	Pending        []Pending      `json:"pending"`
+	HelperPending  []Pending      `json:"helperPending"` // each is answered in the session that it names
+	Offers         []Offer        `json:"offers"`
 	Queue          []QueuedPrompt `json:"queue"`
 	Rules          []Rule         `json:"rules"`
 }
@@ -120,6 +126,7 @@ type Mode struct {
 type Actor struct {
 	Kind    string `json:"kind"`             // a kind of caller, or "policy", "rule" or "acpmux"
 	Session string `json:"session,omitzero"` // the session that an agent runs under
+	Name    string `json:"name,omitzero"`    // of that session, on a prompt
 	Device  string `json:"device,omitzero"`  // the id of a paired device
 	From    string `json:"from,omitzero"`    // the network address of a caller that has one
 	Key     string `json:"key,omitzero"`     // the id of the approver key that signed

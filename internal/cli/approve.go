@@ -67,15 +67,20 @@ func (a *app) pendingCommand() *cobra.Command {
 	}
 }
 
+// openIn returns the requests that show in a session's chat: its own, then its helpers'.
+func openIn(session protocol.Detail) (open []protocol.Pending) {
+	for _, pending := range session.Pending {
+		pending.SessionID, pending.Name = session.SessionID, session.Name
+		open = append(open, pending)
+	}
+	return append(open, session.HelperPending...)
+}
+
 // pending lists the open requests of the session in names, or of all.
 func (a *app) pending(ctx context.Context, names []string) (open []protocol.Pending, err error) {
 	if len(names) > 0 {
 		session, err := call(ctx, a, protocol.Info, ref(names[0]))
-		for _, pending := range session.Pending {
-			pending.SessionID, pending.Name = session.SessionID, session.Name
-			open = append(open, pending)
-		}
-		return open, err
+		return openIn(session), err
 	}
 	for params := (protocol.PendingParams{}); ; {
 		page, err := call(ctx, a, protocol.ListPending, params)
@@ -115,8 +120,10 @@ func (a *app) responder(decide decider, cmd *cobra.Command) *cobra.Command {
 
 // pick finds the request to answer. It never guesses among several.
 func (a *app) pick(ctx context.Context, name, id string) (protocol.Pending, error) {
-	open, err := a.pending(ctx, []string{name})
-	at := slices.IndexFunc(open, func(p protocol.Pending) bool { return p.PermissionID == id })
+	session, err := call(ctx, a, protocol.Info, ref(name))
+	open := openIn(session)
+	// Each session numbers its own requests, so an id never stands for a helper's.
+	at := slices.IndexFunc(session.Pending, func(p protocol.Pending) bool { return p.PermissionID == id })
 	switch {
 	case err != nil:
 		return protocol.Pending{}, err
@@ -131,7 +138,7 @@ func (a *app) pick(ctx context.Context, name, id string) (protocol.Pending, erro
 	case !atTerminal() || discardTyped() != nil:
 		var list strings.Builder
 		for _, pending := range open {
-			fmt.Fprintf(&list, "\n  --id %s  %s", quote(pending.PermissionID), headline(pending.Request))
+			fmt.Fprintf(&list, "\n  %s --id %s  %s", quote(pending.Name), quote(pending.PermissionID), headline(pending.Request))
 		}
 		return protocol.Pending{}, usagef("%s has %d open requests; say which:%s", name, len(open), list.String())
 	}

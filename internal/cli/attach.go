@@ -148,5 +148,5 @@ func speaker(from protocol.Actor) string {
 	if from.Session == "" && from.Kind != "agent" {
 		return ""
 	}
-	return "[from an agent " + from.Session + "] "
+	return protocol.AgentLabel(from.Name)
 }

@@ -93,8 +93,8 @@ Exit codes: 0 done; 1 failed, refused or interrupted; 2 usage; 3 timeout;
 	}
 	section("Start and prompt", a.newCommand(), a.runCommand(), a.execCommand(), a.ensureCommand(), a.sendCommand(), a.attachCommand())
 	section("Read", a.lsCommand(), a.lastCommand(), a.historyCommand(), a.waitCommand())
-	section("Answer", a.approvalCommands()...)
-	section("Manage", a.sessionCommand(), a.harnessCommand(), a.daemonCommand(), a.doctorCommand(), a.acpCommand())
+	section("Answer", append(a.approvalCommands(), a.offerCommand())...)
+	section("Manage", a.sessionCommand(), a.harnessCommand(), a.daemonCommand(), a.doctorCommand(), a.acpCommand(), mcpCommand())
 	root.AddCommand(a.serviceCommands()...)
 	root.AddCommand(completionCommand())
 	return root

@@ -22,7 +22,7 @@ type desk struct {
 
 	mu        sync.Mutex
 	open      []protocol.Pending
-	current   string                  // the request on the screen, if any
+	current   requestID               // the request on the screen, if any
 	interrupt context.CancelCauseFunc // ends the wait for the keyboard
 }
 
@@ -44,7 +44,7 @@ func (d *desk) start(ctx context.Context) (stop func()) {
 func (d *desk) add(pending protocol.Pending) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.open = append(d.open, pending); d.current == "" && d.interrupt != nil {
+	if d.open = append(d.open, pending); d.current == (requestID{}) && d.interrupt != nil {
 		d.interrupt(nil)
 	}
 }
@@ -54,11 +54,11 @@ type settled struct{ protocol.Decision }
 
 func (s settled) Error() string { return decided(s.Decision) }
 
-func (d *desk) remove(decision protocol.Decision) {
+func (d *desk) remove(id requestID, decision protocol.Decision) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.open = slices.DeleteFunc(d.open, func(p protocol.Pending) bool { return p.PermissionID == decision.PermissionID })
-	if d.current == decision.PermissionID {
+	d.open = slices.DeleteFunc(d.open, func(p protocol.Pending) bool { return idOf(p) == id })
+	if d.current == id {
 		d.interrupt(settled{decision})
 	}
 }
@@ -72,7 +72,7 @@ func (d *desk) serve(ctx context.Context) {
 	if len(d.open) > 0 {
 		pending, d.open = d.open[0], d.open[1:]
 	}
-	d.current, d.interrupt = pending.PermissionID, interrupt
+	d.current, d.interrupt = idOf(pending), interrupt
 	d.mu.Unlock()
 
 	switch {

@@ -35,12 +35,17 @@ type gate struct {
 	fail   func(err error) // gives up on the turn
 
 	session protocol.Summary
-	raised  map[string]bool // not yet known to be open; true if in the command's own turn
-	shown   map[string]bool
+	raised  map[requestID]bool // not yet known to be open; true if in the command's own turn
+	shown   map[requestID]bool
 }
 
+// requestID tells apart the requests in one chat, which has its helpers' too.
+type requestID struct{ session, permission string }
+
+func idOf(p protocol.Pending) requestID { return requestID{p.SessionID, p.PermissionID} }
+
 func newGate(c *client.Client, s *screen, action onPermission, fail func(error)) *gate {
-	g := &gate{client: c, screen: s, action: cmp.Or(action, permissionWait), fail: fail, raised: map[string]bool{}, shown: map[string]bool{}}
+	g := &gate{client: c, screen: s, action: cmp.Or(action, permissionWait), fail: fail, raised: map[requestID]bool{}, shown: map[requestID]bool{}}
 	if atTerminal() {
 		g.desk = &desk{client: c, screen: s}
 	} else if action == "" && os.Getenv("CI") != "" {
@@ -52,9 +57,9 @@ func newGate(c *client.Client, s *screen, action onPermission, fail func(error))
 // attached picks up the requests that were open before the stream began.
 func (g *gate) attached(session protocol.Detail) {
 	g.session = session.Summary
-	for _, pending := range session.Pending {
-		if _, known := g.raised[pending.PermissionID]; !known && !g.shown[pending.PermissionID] {
-			g.raised[pending.PermissionID] = false
+	for _, pending := range openIn(session) {
+		if _, known := g.raised[idOf(pending)]; !known && !g.shown[idOf(pending)] {
+			g.raised[idOf(pending)] = false
 		}
 	}
 }
@@ -64,13 +69,14 @@ func (g *gate) event(event protocol.Event, own bool) {
 		return
 	}
 	switch event.Kind {
-	case protocol.KindPermission:
-		g.raised[message[protocol.Pending](event).PermissionID] = own
-	case protocol.KindDecision:
-		decision := message[protocol.Decision](event)
-		delete(g.raised, decision.PermissionID)
-		if g.desk != nil {
-			g.desk.remove(decision)
+	case protocol.KindPermission, protocol.KindHelperRequest:
+		pending := message[protocol.Pending](event)
+		g.raised[requestID{cmp.Or(pending.SessionID, event.SessionID), pending.PermissionID}] = own
+	case protocol.KindDecision, protocol.KindHelperDecision:
+		ended := message[protocol.HelperDecision](event)
+		id := requestID{cmp.Or(ended.SessionID, event.SessionID), ended.PermissionID}
+		if delete(g.raised, id); g.desk != nil {
+			g.desk.remove(id, ended.Decision)
 		}
 	}
 }
@@ -83,9 +89,8 @@ func (g *gate) idle(ctx context.Context) error {
 	}
 	defer clear(g.raised)
 	session, err := client.Call(ctx, g.client, protocol.Info, ref(g.session.SessionID))
-	for _, pending := range session.Pending {
-		if own, raised := g.raised[pending.PermissionID]; raised && err == nil {
-			pending.SessionID, pending.Name = session.SessionID, session.Name
+	for _, pending := range openIn(session) {
+		if own, raised := g.raised[idOf(pending)]; raised && err == nil {
 			err = g.act(ctx, pending, own)
 		}
 	}
@@ -102,13 +107,13 @@ func (g *gate) act(ctx context.Context, pending protocol.Pending, own bool) erro
 		if reason := protocol.ReasonOf(err); reason != protocol.ReasonAnswered && reason != protocol.ReasonNoPermission {
 			return err
 		}
-	case g.shown[pending.PermissionID]:
+	case g.shown[idOf(pending)]:
 	case g.desk != nil:
 		g.desk.add(pending)
 	default:
 		g.screen.notef("%s\n%s", describe(pending), howToAnswer(pending))
 	}
-	g.shown[pending.PermissionID] = true
+	g.shown[idOf(pending)] = true
 	return nil
 }
 

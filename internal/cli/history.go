@@ -129,6 +129,17 @@ func (m *markdown) add(event protocol.Event) error {
 	case protocol.KindDecision:
 		decision := message[protocol.Decision](event)
 		m.item("Answer", decided(decision)+" "+string(decision.Answers))
+	case protocol.KindHelperRequest:
+		pending := message[protocol.Pending](event)
+		m.item("Helper asked", pending.Name+": "+headline(pending.Request))
+	case protocol.KindHelperDecision:
+		decision := message[protocol.Decision](event)
+		m.item("Answer to the helper", decided(decision)+" "+string(decision.Answers))
+	case protocol.KindOffered:
+		offer := message[protocol.Offer](event)
+		m.item("Offered", offer.Title+": "+offer.Prompt)
+	case protocol.KindOfferAnswered:
+		m.item("Offer", message[protocol.OfferAnswer](event).Outcome)
 	case protocol.KindWarning:
 		m.item("Warning", message[protocol.Text](event).Text)
 	case protocol.KindTurnResult:

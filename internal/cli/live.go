@@ -71,6 +71,9 @@ func (l *live) heed(event protocol.Event, own bool) {
 	switch event.Kind {
 	case protocol.KindWarning:
 		l.screen.notef("warning: %s", message[protocol.Text](event).Text)
+	case protocol.KindOffered:
+		offer := message[protocol.Offer](event)
+		l.screen.notef("%s offers a side task: %s\n`acpmux offer ls %s` shows it, if it is still open", l.gate.session.Name, clip(offer.Title, 100), quote(l.gate.session.Name))
 	case protocol.KindStatus:
 		if message[protocol.StatusChange](event).Status == protocol.StatusStalled {
 			l.stalled(protocol.Summary{Name: l.gate.session.Name})

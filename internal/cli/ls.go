@@ -80,6 +80,8 @@ func sessionRows(sessions []protocol.Summary, now time.Time) [][]string {
 // state is a session's status, with what would otherwise pass for a job well done.
 func state(s protocol.Summary) string {
 	switch {
+	case s.HelperPermissions > 0:
+		return fmt.Sprintf("%s (a helper asks)", s.Status)
 	case s.Queued > 0:
 		return fmt.Sprintf("%s (%d queued)", s.Status, s.Queued)
 	case !s.Status.Busy() && s.LastTurn != nil && s.LastTurn.Status != protocol.TurnCompleted:

@@ -61,7 +61,8 @@ func (a *app) printDetail(s protocol.Detail) error {
 		"last turn", lastTurn, "pending", unlessZero(s.PendingPermissions), "queued", unlessZero(s.Queued),
 		"harness", s.Harness, "model", s.Model, "effort", s.Effort, "mode", s.Mode, "modes", strings.Join(modes, ", "),
 		"policy", string(s.Policy), "rules", unlessZero(len(s.Rules)), "folder", s.Cwd, "tags", strings.Join(tagList(s.Tags), " "),
-		"context", context, "parent", s.ParentID, "agent pid", unlessZero(s.AgentPID), "agent's id", s.AgentSessionID,
+		"context", context, "parent", s.ParentID, "side chat of", s.SideOf, "offers", unlessZero(s.OpenOffers),
+		"agent pid", unlessZero(s.AgentPID), "agent's id", s.AgentSessionID,
 		"created", time.UnixMilli(s.CreatedAt).Format(time.DateTime), "active", time.UnixMilli(s.UpdatedAt).Format(time.DateTime))
 	return nil
 }

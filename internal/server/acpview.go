@@ -25,13 +25,14 @@ type acpView struct {
 
 	mu    sync.Mutex
 	own   map[string]bool // prompts that the client sent itself, and has no need to be shown
-	shown map[string]bool // requests that it has not answered
+	shown map[string]bool // requests that it has not answered, by requestKey
+	lent  map[string]bool // helpers' requests, whose tool calls it was shown as this session's
 }
 
 func newACPView(c *conn, s *session.Session, plain bool) *acpView {
 	return &acpView{
 		conn: c, session: s, plain: plain, prefix: protocol.UpdatePrefix + `"sessionId":"` + s.ID() + `",`,
-		own: map[string]bool{}, shown: map[string]bool{},
+		own: map[string]bool{}, shown: map[string]bool{}, lent: map[string]bool{},
 	}
 }
 
@@ -84,9 +85,11 @@ func (v *acpView) appendOwn(dst []byte, r *journal.Record) []byte {
 		if !v.take(v.own, gjson.GetBytes(r.Msg, "promptId").Str) && v.filter.Picks(r) {
 			dst = v.appendPrompt(dst, r)
 		}
-	case protocol.KindDecision:
-		if id := gjson.GetBytes(r.Msg, "permissionId").Str; v.take(v.shown, id) {
-			dst = appendNote(dst, nil, string(protocol.CancelRequest), protocol.CancelRequestParams{RequestID: v.requestID(id)})
+	case protocol.KindDecision, protocol.KindHelperDecision:
+		dst = v.appendDecided(dst, r.Msg)
+	case protocol.KindOffered:
+		if id := gjson.GetBytes(r.Msg, "offerId").Str; v.plain {
+			dst = v.appendAside(dst, "The agent offers a side task. `acpmux offer ls` shows it, and `acpmux offer start "+v.session.ID()+" "+id+"` starts it.")
 		}
 	}
 	return dst
@@ -100,7 +103,7 @@ func (v *acpView) appendPrompt(dst []byte, r *journal.Record) []byte {
 		dst = append(append(append(dst, `}},"update":{"sessionUpdate":"user_message_chunk","content":`...), block...), "}}}\n"...)
 	}
 	if gjson.GetBytes(r.Msg, "from.kind").Str == string(authority.Agent) {
-		add(`{"type":"text","text":"[from an agent] "}`)
+		add(string(jsonrpc.Marshal(harness.TextBlock(protocol.AgentLabel(gjson.GetBytes(r.Msg, "from.name").Str)))))
 	}
 	for _, block := range gjson.GetBytes(r.Msg, "prompt").Array() {
 		add(block.Raw)
@@ -110,6 +113,9 @@ func (v *acpView) appendPrompt(dst []byte, r *journal.Record) []byte {
 
 // appendAside shows text of acpmux's own, which is in no journal.
 func (v *acpView) appendAside(dst []byte, text string) []byte {
-	update := jsonrpc.Marshal(harness.Object{"sessionUpdate": protocol.KindText, "content": harness.TextBlock("\n\n[acpmux] " + text + "\n\n")})
-	return append(append(append(append(dst, v.prefix...), `"update":`...), update...), "}}\n"...)
+	return v.appendUpdate(dst, harness.Object{"sessionUpdate": protocol.KindText, "content": harness.TextBlock("\n\n[acpmux] " + text + "\n\n")})
+}
+
+func (v *acpView) appendUpdate(dst []byte, update harness.Object) []byte {
+	return append(append(append(append(dst, v.prefix...), `"update":`...), jsonrpc.Marshal(update)...), "}}\n"...)
 }

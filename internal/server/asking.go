@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -14,26 +15,45 @@ import (
 // An ACP client gets each open approval as a request of ours. Its id names the
 // session and the approval, so it stays valid across connections and restarts.
 
-func (v *acpView) requestID(permissionID string) protocol.Raw {
-	return jsonrpc.AppendString(nil, v.session.ID()+"/"+permissionID)
+// requestKey tells apart the requests in one chat. HelperID is "" for the session's own.
+func requestKey(helperID, permissionID string) string {
+	if helperID == "" {
+		return permissionID
+	}
+	return permissionID + "/" + helperID
+}
+
+func (v *acpView) requestID(key string) protocol.Raw {
+	return jsonrpc.AppendString(nil, v.session.ID()+"/"+key)
 }
 
 // Pending implements session.Format.
 func (v *acpView) Pending(dst []byte, p protocol.Pending) []byte {
+	key, label := requestKey(p.SessionID, p.PermissionID), ""
 	if p.SessionID == "" {
 		p.SessionID, p.Name = v.session.ID(), v.session.Standing().Name
+	} else {
+		label = "[helper " + p.Name + "] "
 	}
 	if !v.plain {
 		return appendNote(dst, nil, protocol.NotifyPending, &p)
 	}
 	question := p.Request.Question
 	if question == nil {
-		v.put(v.shown, p.PermissionID)
-		return appendNote(dst, v.requestID(p.PermissionID), protocol.RequestPermission, &struct {
+		call := p.Request.ToolCall
+		if v.put(v.shown, key); label != "" {
+			// The helper's own id for the call could be one of this session's too.
+			call.ToolCallID, call.Title = key, label+cmp.Or(call.Title, p.Request.Command, call.Name)
+			v.put(v.lent, key)
+			announced := harness.Fields(gjson.ParseBytes(jsonrpc.Marshal(&call)))
+			announced["sessionUpdate"] = "tool_call"
+			dst = v.appendUpdate(dst, announced)
+		}
+		return appendNote(dst, v.requestID(key), protocol.RequestPermission, &struct {
 			SessionID string                      `json:"sessionId"`
 			ToolCall  protocol.ToolCall           `json:"toolCall"`
 			Options   []protocol.PermissionOption `json:"options"`
-		}{v.session.ID(), p.Request.ToolCall, p.Request.Options})
+		}{v.session.ID(), call, p.Request.Options})
 	}
 	v.conn.mu.Lock()
 	forms := v.conn.forms
@@ -41,20 +61,41 @@ func (v *acpView) Pending(dst []byte, p protocol.Pending) []byte {
 	if !forms {
 		return v.appendAside(dst, questionText(p.Name, question))
 	}
-	v.put(v.shown, p.PermissionID)
-	return appendNote(dst, v.requestID(p.PermissionID), protocol.RequestElicit, harness.Object{
-		"sessionId": v.session.ID(), "mode": "form", "message": question.Message, "requestedSchema": formSchema(question),
+	v.put(v.shown, key)
+	return appendNote(dst, v.requestID(key), protocol.RequestElicit, harness.Object{
+		"sessionId": v.session.ID(), "mode": "form", "message": label + question.Message, "requestedSchema": formSchema(question),
 	})
+}
+
+// appendDecided withdraws a request that has ended, and closes the tool call that stood for a helper's.
+func (v *acpView) appendDecided(dst, decision []byte) []byte {
+	key := requestKey(gjson.GetBytes(decision, "sessionId").Str, gjson.GetBytes(decision, "permissionId").Str)
+	if v.take(v.shown, key) {
+		dst = appendNote(dst, nil, string(protocol.CancelRequest), protocol.CancelRequestParams{RequestID: v.requestID(key)})
+	}
+	if !v.take(v.lent, key) {
+		return dst
+	}
+	status := "failed"
+	if gjson.GetBytes(decision, "outcome").Str == protocol.OutcomeAllowed {
+		status = "completed"
+	}
+	return v.appendUpdate(dst, harness.Object{"sessionUpdate": "tool_call_update", "toolCallId": key, "status": status})
 }
 
 // answered takes a client's response to one of those requests through the table, like any other answer.
 func (c *conn) answered(m jsonrpc.Message) {
-	sessionID, permissionID, ours := strings.Cut(jsonrpc.String(m.ID), "/")
+	sessionID, key, ours := strings.Cut(jsonrpc.String(m.ID), "/")
 	view := c.joinedTo(sessionID).view
-	if !ours || view == nil || !view.take(view.shown, permissionID) || m.Error != nil {
+	if !ours || view == nil || !view.take(view.shown, key) || m.Error != nil {
 		return // it is late, or the client could not show the request, which others still may
 	}
-	asked, err := view.session.Request(permissionID)
+	permissionID, helperID, _ := strings.Cut(key, "/")
+	asker := c.server.Sessions.Get(cmp.Or(helperID, sessionID))
+	if asker == nil {
+		return
+	}
+	asked, err := asker.Request(permissionID)
 	if err != nil {
 		return
 	}
@@ -63,7 +104,7 @@ func (c *conn) answered(m jsonrpc.Message) {
 		Meta protocol.Raw `json:"_meta,omitzero"`
 	}
 	result := gjson.ParseBytes(m.Result)
-	params.SessionID, params.PermissionID, params.Meta = sessionID, permissionID, harness.Raw(result.Get("_meta"))
+	params.SessionID, params.PermissionID, params.Meta = asker.ID(), permissionID, harness.Raw(result.Get("_meta"))
 	reject, _ := asked.Option(protocol.RejectOnce)
 	switch outcome, action := result.Get("outcome.outcome").Str, result.Get("action").Str; {
 	case asked.Question == nil && outcome == "selected" && result.Get("outcome.optionId").Str != "":

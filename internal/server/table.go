@@ -45,6 +45,10 @@ func table() []method {
 		def(p.QueueWithdraw, Decline, 0, (*Server).withdraw, "Take a prompt out of the queue."),
 		def(p.ListPending, Read, 0, (*Server).pending, "List the requests that wait for the person."),
 		def(p.Respond, Lasting, 0, (*Server).respond, "Answer a request. Declining needs `decline`, and allowing once `person`.").lessWhen(toRespond),
+		def(p.OfferSession, Offer, 0, (*Server).offer, "Propose a side task to the person. An agent may do so only in its own chat."),
+		def(p.OfferRespond, Person, 0, (*Server).answerOffer, "Dismiss an offer, or accept it with a new session, which the client then prompts."),
+		def(p.Side, Owner, 0, (*Server).side, "Make a session the side chat of another."),
+		def(p.Heard, Decline, 0, (*Server).heard, "Read and advance the caller's own mark of how far it has heard of a session's turns."),
 		def(p.Import, Owner, slow, (*Server).importSession, "Create a session from an export."),
 	}
 }

@@ -78,6 +78,7 @@ func Open(dir home.Dir, executable string, cfg *config.File, st *store.Store, k 
 		}
 	}
 	for _, s := range sessions {
+		s.resumeRelay()
 		if err := m.narrowHelpers(s); err != nil {
 			slog.Error("narrow helpers", "session", s.id, "error", err)
 		}

@@ -1,6 +1,33 @@
 package session
 
-import "github.com/acpmux/acpmux/protocol"
+import (
+	"slices"
+	"strconv"
 
-// ownServers are the MCP servers that acpmux gives every agent.
-func (m *Manager) ownServers(string) []protocol.Raw { return nil }
+	"github.com/tidwall/gjson"
+
+	"github.com/acpmux/acpmux/internal/harness"
+	"github.com/acpmux/acpmux/internal/harness/catalog"
+	"github.com/acpmux/acpmux/internal/jsonrpc"
+	"github.com/acpmux/acpmux/protocol"
+)
+
+// ownServers are the MCP servers that acpmux adds to those of a launch, whose Env must be complete.
+func (m *Manager) ownServers(profile *catalog.Profile, launch *harness.Launch) []protocol.Raw {
+	if profile.Dialect.MCPNeedsTrust && !launch.Trusted {
+		return nil // it would not be started, and the person would be warned of a server that they never named
+	}
+	name := "acpmux"
+	taken := func(server protocol.Raw) bool { return gjson.GetBytes(server, "name").Str == name }
+	for n := 2; slices.ContainsFunc(launch.McpServers, taken); n++ {
+		name = "acpmux" + strconv.Itoa(n)
+	}
+	// Some harnesses give a server none of their own environment.
+	env := []harness.Object{}
+	for _, variable := range []string{protocol.EnvSocket, protocol.EnvHome} {
+		if value := launch.Env[variable]; value != "" {
+			env = append(env, harness.Object{"name": variable, "value": value})
+		}
+	}
+	return []protocol.Raw{jsonrpc.Marshal(harness.Object{"name": name, "command": m.executable, "args": []string{"mcp"}, "env": env})}
+}

@@ -27,7 +27,8 @@ func (s *Session) summary() protocol.Summary {
 		Problem: s.problem, Title: st.Settings.Title, Policy: st.Settings.Policy, Sandboxed: st.Settings.sandboxed(),
 		CreatedAt: st.CreatedAt, UpdatedAt: st.UpdatedAt, LastSeq: s.log.End().Seq,
 		PendingPermissions: len(st.Pending), Queued: len(st.Queue), Tags: st.Settings.Tags,
-		ParentID: st.Origin.ParentID, LastTurn: st.LastTurn,
+		ParentID: cmp.Or(st.Origin.ParentID, st.Related.ParentID), LastTurn: st.LastTurn,
+		Helper: len(st.Origin.Above) > 0, SideOf: st.Related.SideOf, HelperPermissions: len(st.HelperPending), OpenOffers: len(st.Offers),
 	}
 	if st.Agent != nil {
 		summary.AgentPID, summary.Sandboxed = st.Agent.PID, st.Agent.Sandbox != nil
@@ -54,13 +55,16 @@ func (s *Session) detail() protocol.Detail {
 	d := protocol.Detail{
 		Summary: s.summary(), Mode: st.Settings.Mode, Model: st.Settings.Model, Effort: st.Settings.Effort,
 		AgentSessionID: st.Conversation.ID, Modes: st.Controls.Modes, ConfigOptions: st.Controls.ConfigOptions,
-		Usage: st.Usage, Rules: st.Settings.Rules,
+		Usage: st.Usage, Rules: st.Settings.Rules, Offers: slices.Clone(st.Offers),
 	}
 	if d.ConfigOptions == nil {
 		d.ConfigOptions = protocol.Raw("[]")
 	}
 	for _, r := range st.Pending {
 		d.Pending = append(d.Pending, r.Pending)
+	}
+	for _, r := range st.HelperPending {
+		d.HelperPending = append(d.HelperPending, r.Pending)
 	}
 	for _, p := range st.Queue {
 		d.Queue = append(d.Queue, protocol.QueuedPrompt{PromptID: p.PromptID, Preview: preview(p.Prompt), From: p.From})

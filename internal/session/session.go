@@ -46,6 +46,7 @@ type Session struct {
 	agent    *agent    // the live counterpart of st.Agent
 	starting *startRun // set while an agent is being started
 	clock    clock
+	relay    relay
 
 	subscriptions []*subscription
 	waiters       []waiter

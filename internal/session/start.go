@@ -189,7 +189,8 @@ func (s *Session) spawn(p plan, launch *harness.Launch) (*agent, error) {
 	if err != nil {
 		return nil, protocol.Errorf(protocol.ReasonAgentStart, "prepare the agent's environment: %v", err)
 	}
-	launch.Env, launch.McpServers = s.m.agentEnv(s.id, p.Cwd, secrets.Env), append(secrets.McpServers, s.m.ownServers(s.id)...)
+	launch.Env, launch.McpServers = s.m.agentEnv(s.id, p.Cwd, secrets.Env), secrets.McpServers
+	launch.McpServers = append(launch.McpServers, s.m.ownServers(profile, launch)...)
 	argv, env, err := profile.Command(*launch, s.m.executable)
 	if err != nil {
 		return nil, err

@@ -41,6 +41,11 @@ type state struct {
 	LastTurn *protocol.Turn `json:"lastTurn,omitzero"`
 	// Outcomes holds where recent prompts ended, until a snapshot moves them to the store.
 	Outcomes map[string]uint64 `json:"outcomes,omitzero"`
+
+	HelperPending []request         `json:"helperPending,omitzero"` // copies of its helpers' open requests
+	Offers        []protocol.Offer  `json:"offers,omitzero"`
+	Related       related           `json:"related,omitzero"`
+	Heard         map[string]uint64 `json:"heard,omitzero"` // by the listener's session
 }
 
 // origin is what never changes about a session.
@@ -167,12 +172,14 @@ type request struct {
 	Ref protocol.Raw `json:"ref"`
 	// Once holds the agent's own options that stand for allowing and for denying once.
 	Once [2]protocol.PermissionOption `json:"once"`
+	// CopySeq is where the copy of a helper's request lies in this journal.
+	CopySeq uint64 `json:"copySeq,omitzero"`
 }
 
-// seq is where the request lies in the journal, which is also its id.
+// seq is where the request lies in the journal, which is also the id of one that is no copy.
 func (r request) seq() uint64 {
 	seq, _ := strconv.ParseUint(r.PermissionID, 10, 64)
-	return seq
+	return cmp.Or(r.CopySeq, seq)
 }
 
 func (st *state) queueIndex(promptID string) int {

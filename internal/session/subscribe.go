@@ -105,7 +105,7 @@ func (s *Session) publish(records []journal.Record) {
 				for i := range records {
 					visit(&records[i])
 				}
-			}, sub.cursor, s.st.Pending, sub.due)
+			}, sub.cursor, s.st.shownRequests(), sub.due)
 			sub.due = slices.Delete(sub.due, 0, used)
 		}
 	}
@@ -114,7 +114,7 @@ func (s *Session) publish(records []journal.Record) {
 func (s *Session) catchUp(sub *subscription) {
 	for sub.client.Drain() {
 		s.mu.Lock()
-		view, cursor, open, dues := s.log.View(), sub.cursor, slices.Clone(s.st.Pending), slices.Clone(sub.due)
+		view, cursor, open, dues := s.log.View(), sub.cursor, slices.Clone(s.st.shownRequests()), slices.Clone(sub.due)
 		if !slices.Contains(s.subscriptions, sub) || (cursor >= view.End().Seq && len(dues) == 0) {
 			sub.lagging = false
 			s.mu.Unlock()
@@ -208,7 +208,7 @@ func (s *Session) Subscribe(client Client, stream Stream) error {
 			return false
 		})
 	}
-	for _, r := range s.st.Pending {
+	for _, r := range s.st.shownRequests() {
 		if r.seq() <= sub.cursor {
 			closing = sub.format.Pending(closing, r.Pending)
 		}

@@ -40,7 +40,7 @@ func (s *Session) Prompt(blocks protocol.Raw, meta protocol.PromptMeta, from pro
 		return protocol.Errorf(protocol.ReasonBadParams, "promptId is over the limit of %d bytes", maxPromptID)
 	}
 	p := prompt{
-		UserMessage: protocol.UserMessage{PromptID: meta.PromptID, Prompt: blocks, From: from, Steer: meta.Steer, Recap: meta.Recap},
+		UserMessage: protocol.UserMessage{PromptID: meta.PromptID, Prompt: blocks, From: s.m.named(from), Steer: meta.Steer, Recap: meta.Recap},
 		Once:        meta.PromptID != "",
 	}
 	return s.update(func() error {
@@ -72,6 +72,14 @@ func (s *Session) Prompt(blocks protocol.Raw, meta protocol.PromptMeta, from pro
 		})
 		return nil
 	})
+}
+
+// named lets a prompt say which agent sent it, even once that agent's session is gone.
+func (m *Manager) named(from protocol.Actor) protocol.Actor {
+	if sender := m.Standing(from.Session); sender != nil {
+		from.Name = sender.Name
+	}
+	return from
 }
 
 func checkPrompt(blocks protocol.Raw) error {
@@ -250,7 +258,7 @@ func (s *Session) Edit(promptID string, blocks protocol.Raw, from protocol.Actor
 		return err
 	}
 	return s.changeQueued(promptID, func(p prompt) {
-		p.Prompt, p.From = blocks, from
+		p.Prompt, p.From = blocks, s.m.named(from)
 		emit(s, evQueueEdited, p)
 	})
 }

@@ -39,6 +39,7 @@ func (m *Manager) Watch(watcher Watcher) (stop func()) {
 
 // announce passes over a session that is still being made.
 func (m *Manager) announce(s *Session, removed bool) {
+	s.relayRequests()
 	if list := m.watchers.current(); len(list) > 0 && s.standing.Load() != nil {
 		change := protocol.SessionChanged{Session: s.summary(), Removed: removed}
 		for _, watcher := range list {
@@ -50,7 +51,7 @@ func (m *Manager) announce(s *Session, removed bool) {
 var conditions = map[string]func(protocol.Summary) bool{
 	protocol.UntilReady:      func(s protocol.Summary) bool { return !s.Status.Busy() },
 	protocol.UntilDone:       func(s protocol.Summary) bool { return !s.Status.Busy() && s.LastTurn != nil },
-	protocol.UntilPermission: func(s protocol.Summary) bool { return s.PendingPermissions > 0 },
+	protocol.UntilPermission: func(s protocol.Summary) bool { return s.PendingPermissions+s.HelperPermissions > 0 },
 	protocol.UntilClosed:     func(s protocol.Summary) bool { return s.Status == protocol.StatusClosed },
 	protocol.UntilRunning:    func(s protocol.Summary) bool { return s.Status == protocol.StatusRunning },
 }

@@ -100,7 +100,7 @@ func (b *bridge) rejoin(conn *client.Conn) error {
 		if gjson.GetBytes(response, "error").Exists() {
 			delete(b.sessions, r.session) // the client finds out when it next uses it
 		}
-		if gjson.GetBytes(response, "result._meta.acpmux.pendingPermissions").Int() == 0 {
+		if open := gjson.GetBytes(response, "result._meta.acpmux"); open.Get("pendingPermissions").Int()+open.Get("helperPermissions").Int() == 0 {
 			b.withdrawStale(r.session, false)
 		}
 		b.mu.Unlock()

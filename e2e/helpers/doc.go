@@ -1,0 +1,2 @@
+// Package helpers tests agents that work with agents: acpmux mcp, helpers' approvals and offers.
+package helpers
