@@ -34,3 +34,14 @@ const (
 	EnvSocket  = "ACPMUX_SOCKET"
 	EnvSession = "ACPMUX_SESSION_ID"
 )
+
+// How a WebSocket client says who it is, beside Authorization: Bearer, and how it wants its messages.
+const (
+	// Subprotocol is offered by a browser, together with its credential after BearerSubprotocol.
+	Subprotocol       = "acpmux"
+	BearerSubprotocol = "acpmux.bearer."
+	PeerTokenHeader   = "X-Acpmux-Peer-Token"
+	// With FramingHeader set to FramingLines, a frame from the daemon holds any number of whole lines.
+	FramingHeader = "X-Acpmux-Framing"
+	FramingLines  = "lines"
+)

@@ -23,42 +23,44 @@ type Reason string
 
 // The reasons that the daemon gives.
 const (
-	ReasonMalformed    Reason = "request.malformed"
-	ReasonTooLarge     Reason = "request.too_large"
-	ReasonNoMethod     Reason = "request.unknown_method"
-	ReasonBadParams    Reason = "request.bad_params"
-	ReasonCancelled    Reason = "request.cancelled"
-	ReasonLimit        Reason = "limit.reached"
-	ReasonInternal     Reason = "daemon.internal"
-	ReasonStopping     Reason = "daemon.stopping"
-	ReasonStorage      Reason = "storage.failed"
-	ReasonConfig       Reason = "config.invalid"
-	ReasonCursorGap    Reason = "cursor.reload"
-	ReasonImport       Reason = "import.invalid"
-	ReasonNoSession    Reason = "session.not_found"
-	ReasonAmbiguous    Reason = "session.ambiguous"
-	ReasonNameTaken    Reason = "session.name_taken"
-	ReasonBusy         Reason = "session.busy"
-	ReasonNoFolder     Reason = "session.folder_missing"
-	ReasonResumeFailed Reason = "session.resume_failed"
-	ReasonSetting      Reason = "session.bad_setting"
-	ReasonNoHarness    Reason = "harness.not_found"
-	ReasonAgentStart   Reason = "agent.start_failed"
-	ReasonAgentLogin   Reason = "agent.login_required"
-	ReasonAgentError   Reason = "agent.error"
-	ReasonAgentOutput  Reason = "agent.message_too_large"
-	ReasonInterrupted  Reason = "turn.interrupted"
-	ReasonNotQueued    Reason = "prompt.not_queued"
-	ReasonNoPermission Reason = "permission.not_found"
-	ReasonAnswered     Reason = "permission.already_answered"
-	ReasonNoOffer      Reason = "offer.not_found"
-	ReasonBadOption    Reason = "permission.bad_option"
-	ReasonBadAnswers   Reason = "permission.bad_answers"
-	ReasonPersonOnly   Reason = "permission.person_required"
-	ReasonNotAllowed   Reason = "permission.denied"
-	ReasonBadProof     Reason = "permission.bad_proof"
-	ReasonUntrusted    Reason = "agent_session.untrusted_folder"
-	ReasonUnsandboxed  Reason = "remote.unsandboxed_agent"
+	ReasonMalformed       Reason = "request.malformed"
+	ReasonTooLarge        Reason = "request.too_large"
+	ReasonNoMethod        Reason = "request.unknown_method"
+	ReasonBadParams       Reason = "request.bad_params"
+	ReasonCancelled       Reason = "request.cancelled"
+	ReasonLimit           Reason = "limit.reached"
+	ReasonInternal        Reason = "daemon.internal"
+	ReasonStopping        Reason = "daemon.stopping"
+	ReasonStorage         Reason = "storage.failed"
+	ReasonConfig          Reason = "config.invalid"
+	ReasonCursorGap       Reason = "cursor.reload"
+	ReasonImport          Reason = "import.invalid"
+	ReasonNoSession       Reason = "session.not_found"
+	ReasonAmbiguous       Reason = "session.ambiguous"
+	ReasonNameTaken       Reason = "session.name_taken"
+	ReasonBusy            Reason = "session.busy"
+	ReasonNoFolder        Reason = "session.folder_missing"
+	ReasonResumeFailed    Reason = "session.resume_failed"
+	ReasonSetting         Reason = "session.bad_setting"
+	ReasonNoHarness       Reason = "harness.not_found"
+	ReasonAgentStart      Reason = "agent.start_failed"
+	ReasonAgentLogin      Reason = "agent.login_required"
+	ReasonAgentError      Reason = "agent.error"
+	ReasonAgentOutput     Reason = "agent.message_too_large"
+	ReasonInterrupted     Reason = "turn.interrupted"
+	ReasonNotQueued       Reason = "prompt.not_queued"
+	ReasonNoPermission    Reason = "permission.not_found"
+	ReasonAnswered        Reason = "permission.already_answered"
+	ReasonBadOption       Reason = "permission.bad_option"
+	ReasonBadAnswers      Reason = "permission.bad_answers"
+	ReasonPersonOnly      Reason = "permission.person_required"
+	ReasonNotAllowed      Reason = "permission.denied"
+	ReasonUnauthenticated Reason = "auth.required"
+	ReasonNoOffer         Reason = "offer.not_found"
+	ReasonNoDevice        Reason = "device.not_found"
+	ReasonBadProof        Reason = "permission.bad_proof"
+	ReasonUntrusted       Reason = "agent_session.untrusted_folder"
+	ReasonUnsandboxed     Reason = "remote.unsandboxed_agent"
 )
 
 // Error is a JSON-RPC error. Its message names the cause and the next step.
@@ -87,11 +89,13 @@ func Errorf(reason Reason, format string, args ...any) *Error {
 		e.Code = CodeInvalidRequest
 	case ReasonNoMethod:
 		e.Code = CodeNoMethod
+	case ReasonUnauthenticated:
+		e.Code = CodeUnauthenticated
 	case ReasonCancelled:
 		e.Code = CodeCancelled
 	case ReasonBadParams, ReasonAmbiguous, ReasonBadOption, ReasonBadAnswers, ReasonSetting, ReasonImport:
 		e.Code = CodeBadParams
-	case ReasonNoSession, ReasonNoHarness, ReasonNoPermission, ReasonNoOffer, ReasonNotQueued:
+	case ReasonNoSession, ReasonNoDevice, ReasonNoOffer, ReasonNoHarness, ReasonNoPermission, ReasonNotQueued:
 		e.Code = CodeNotFound
 	case ReasonInternal, ReasonAgentError, ReasonAgentStart, ReasonAgentOutput:
 		e.Code = CodeInternal

@@ -14,6 +14,7 @@ type DaemonInfo struct {
 	LiveAgents  int      `json:"liveAgents"`
 	Harnesses   []string `json:"harnesses"`
 	Peers       []Raw    `json:"peers"`
+	ListenError string   `json:"listenError,omitzero"` // why the listener is down
 	ConfigError string   `json:"configError,omitzero"` // why config.json is not the one in force
 	Damaged     []string `json:"damaged,omitzero"`     // stored sessions that did not open, with causes
 }

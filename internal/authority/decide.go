@@ -24,6 +24,9 @@ const (
 	Admin   Right = "admin"   // the person on the unix socket: peers and tokens
 )
 
+// PersonOnly reports whether no one but the person has the right.
+func (r Right) PersonOnly() bool { return r == Person || r == Lasting || r == Present || r == Admin }
+
 // Act is a request as the rules see it.
 type Act struct {
 	Right  Right
@@ -189,6 +192,14 @@ func ToRespond(option protocol.PermissionOption) Right {
 		return Lasting
 	}
 	return narrowing(option == protocol.PermissionOption{} || option.Declines())
+}
+
+// ToTrust is the right that setting a folder's level needs, or with "" reading it.
+func ToTrust(level protocol.TrustLevel) Right {
+	if level == "" {
+		return Start
+	}
+	return narrowing(level == protocol.Untrusted)
 }
 
 func narrowing(narrows bool) Right {

@@ -89,7 +89,7 @@ func (a *app) status(ctx context.Context) error {
 	a.fields("version", info.Version, "pid", strconv.Itoa(info.PID), "keeper pid", unlessZero(info.KeeperPID),
 		"home", info.Home, "socket", info.Socket, "listen", info.Listen, "sessions", strconv.Itoa(info.Sessions),
 		"live agents", strconv.Itoa(info.LiveAgents), "harnesses", strings.Join(info.Harnesses, ", "),
-		"config error", info.ConfigError, "damaged", strings.Join(info.Damaged, "; "))
+		"listener error", info.ListenError, "config error", info.ConfigError, "damaged", strings.Join(info.Damaged, "; "))
 	return nil
 }
 

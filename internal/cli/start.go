@@ -81,6 +81,9 @@ func (a *app) startSession(ctx context.Context, flags *startFlags) (session prot
 	if params.Meta.Acpmux, params.Cwd, err = flags.resolve(); err == nil && params.Cwd == "" {
 		params.Cwd, err = absolute(".")
 	}
+	if err == nil {
+		err = a.settleTrust(ctx, params.Cwd)
+	}
 	if err != nil {
 		return session, err
 	}

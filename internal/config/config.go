@@ -17,6 +17,11 @@ type Config struct {
 	Rules            []protocol.Rule    `json:"rules"`
 	Sandbox          Sandbox            `json:"sandbox"`
 
+	Websocket *Websocket      `json:"websocket"`
+	WebRoots  []string        `json:"webRoots"`
+	Peers     map[string]Peer `json:"peers"`
+	VMHost    *bool           `json:"vmHost"`
+
 	StallSeconds     float64 `json:"stallSeconds"`
 	HibernateSeconds float64 `json:"hibernateSeconds"`
 	CancelSeconds    float64 `json:"cancelSeconds"`

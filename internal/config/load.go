@@ -141,12 +141,13 @@ func (c *Config) check() (jsontext.Pointer, error) {
 			return key, errors.New("must be from 0 to 1000000000")
 		}
 	}
-	return "", nil
+	return c.checkNetwork()
 }
 
 // File is a config file whose last good content stays in force.
 type File struct {
 	path, saved string
+	editing     sync.Mutex
 
 	mu      sync.Mutex
 	current *Config

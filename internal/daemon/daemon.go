@@ -9,13 +9,16 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/acpmux/acpmux/internal/audit"
 	"github.com/acpmux/acpmux/internal/config"
 	"github.com/acpmux/acpmux/internal/home"
 	"github.com/acpmux/acpmux/internal/keeper"
+	"github.com/acpmux/acpmux/internal/keyring"
 	"github.com/acpmux/acpmux/internal/proc"
 	"github.com/acpmux/acpmux/internal/server"
 	"github.com/acpmux/acpmux/internal/session"
 	"github.com/acpmux/acpmux/internal/store"
+	"github.com/acpmux/acpmux/internal/trust"
 	"github.com/acpmux/acpmux/protocol"
 )
 
@@ -61,25 +64,19 @@ func Run(dir home.Dir) (err error) {
 }
 
 func open(dir home.Dir) (parts server.Parts, err error) {
-	parts.Dir = dir
-	executable, err := os.Executable()
-	if err == nil {
-		executable, err = dir.Pin(executable)
-	}
-	if err != nil {
+	parts.Dir, parts.Trust, parts.Audit = dir, trust.Open(dir), audit.New(dir.Path("audit"))
+	if parts.Executable, err = os.Executable(); err != nil {
+		return parts, err
+	} else if parts.Executable, err = dir.Pin(parts.Executable); err != nil {
+		return parts, err
+	} else if parts.Config, err = config.Open(dir.Config(), dir.Path("run", "config.good.json")); err != nil {
+		return parts, err
+	} else if parts.Store, err = store.Open(dir, uuid.NewString); err != nil {
+		return parts, err
+	} else if parts.Keeper, err = keeper.Attach(dir, parts.Executable); err != nil {
 		return parts, err
 	}
-	if parts.Config, err = config.Open(dir.Config(), dir.Path("run", "config.good.json")); err != nil {
-		return parts, err
-	}
-	st, err := store.Open(dir, uuid.NewString)
-	if err != nil {
-		return parts, err
-	}
-	parts.Instance = st.Instance()
-	if parts.Keeper, err = keeper.Attach(dir, executable); err != nil {
-		return parts, err
-	}
-	parts.Sessions, err = session.Open(dir, executable, parts.Config, st, parts.Keeper)
+	parts.Keys = keyring.Open(dir, parts.Store.Instance())
+	parts.Sessions, err = session.Open(parts.Parts)
 	return parts, err
 }

@@ -131,17 +131,23 @@ var ErrTooDeep = errors.New("nested more than 512 deep")
 // Sanitize makes lines safe to pass on. Bytes that are not UTF-8 are replaced, and
 // carriage returns, at which some readers would split a message, become spaces in place.
 func Sanitize(lines []byte) []byte {
-	for rest := lines; ; {
-		i := bytes.IndexByte(rest, '\r')
-		if i < 0 {
-			break
-		}
-		rest[i], rest = ' ', rest[i:]
-	}
+	blank(lines, '\r')
 	if !utf8.Valid(lines) {
 		return bytes.ToValidUTF8(lines, []byte("\uFFFD"))
 	}
 	return lines
+}
+
+// OneLine turns, in place, a message that is laid out on several lines into one.
+func OneLine(message []byte) []byte {
+	blank(message, '\n')
+	return message
+}
+
+func blank(text []byte, c byte) {
+	for i := bytes.IndexByte(text, c); i >= 0; i = bytes.IndexByte(text, c) {
+		text[i], text = ' ', text[i:]
+	}
 }
 
 // Message is a request, notification or response. Its fields are slices of the

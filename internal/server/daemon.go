@@ -15,6 +15,8 @@ import (
 const agentCapabilities = `{"loadSession":true,"promptCapabilities":{"image":true,"embeddedContext":true},` +
 	`"mcpCapabilities":{"http":true},"sessionCapabilities":{"list":{},"fork":{},"resume":{},"close":{},"delete":{}}}`
 
+var capabilities = []string{protocol.CanProof}
+
 func (s *Server) initialize(r *request, p protocol.InitializeParams) (protocol.InitializeResult, error) {
 	r.conn.caller = r.caller
 	r.conn.mu.Lock()
@@ -24,7 +26,7 @@ func (s *Server) initialize(r *request, p protocol.InitializeParams) (protocol.I
 		ProtocolVersion: 1, AgentCapabilities: protocol.Raw(agentCapabilities),
 		AgentInfo: protocol.Implementation{Name: "acpmux", Version: version.Version},
 	}
-	result.Meta.Acpmux = protocol.Hello{Version: version.Version, Origin: string(r.caller.Kind()), PersonInstance: s.Instance}
+	result.Meta.Acpmux = protocol.Hello{Version: version.Version, Origin: string(r.caller.Kind()), PersonInstance: s.Store.Instance(), Capabilities: capabilities}
 	return result, nil
 }
 
@@ -32,6 +34,10 @@ func (s *Server) status(r *request, _ protocol.Empty) (protocol.DaemonInfo, erro
 	info := protocol.DaemonInfo{
 		Version: version.Version, PID: os.Getpid(), KeeperPID: s.Keeper.PID(), Home: string(s.Dir), Socket: s.Dir.Socket(),
 		Sessions: len(r.visible()), LiveAgents: s.Sessions.LiveAgents(), Harnesses: catalog.Names(s.Config.Current()),
+	}
+	var problem error
+	if info.Listen, problem = s.listener.Addr(); problem != nil {
+		info.ListenError = problem.Error()
 	}
 	// These may quote the config, which holds keys.
 	if r.caller.Owner() {
@@ -43,7 +49,10 @@ func (s *Server) status(r *request, _ protocol.Empty) (protocol.DaemonInfo, erro
 }
 
 func (s *Server) reload(*request, protocol.Empty) (protocol.Empty, error) {
-	return protocol.Empty{}, s.Config.Reload()
+	if err := s.Config.Reload(); err != nil {
+		return protocol.Empty{}, err
+	}
+	return protocol.Empty{}, s.apply()
 }
 
 func (s *Server) shutdown(r *request, p protocol.ShutdownParams) (protocol.Empty, error) {

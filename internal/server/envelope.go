@@ -8,8 +8,8 @@ import (
 
 // envelope is what any request's params may say, whatever the method.
 type envelope struct {
-	ref      string       // sessionId
 	meta     protocol.Raw // _meta.acpmux
+	proof    protocol.Raw
 	claims   authority.Claims
 	boundary bool // exactly vmBoundary: true
 }
@@ -17,8 +17,6 @@ type envelope struct {
 func (e *envelope) read(params protocol.Raw) error {
 	err := jsonrpc.Members(params, func(key, value []byte) {
 		switch string(key) {
-		case "sessionId":
-			e.ref = jsonrpc.String(value)
 		case "_meta":
 			_ = jsonrpc.Members(value, func(key, value []byte) { // any other value holds nothing of ours
 				if string(key) == "acpmux" {
@@ -35,6 +33,9 @@ func (e *envelope) read(params protocol.Raw) error {
 		return nil
 	}
 	return jsonrpc.Members(e.meta, func(key, value []byte) {
+		if string(key) == "proof" {
+			e.proof = protocol.Raw(value).Clone()
+		}
 		e.boundary = e.boundary || (string(key) == "vmBoundary" && string(value) == "true")
 		e.claim(key, value)
 	})

@@ -1,15 +1,90 @@
 package server
 
-import "github.com/acpmux/acpmux/internal/authority"
+import (
+	"errors"
+	"slices"
+
+	"github.com/tidwall/sjson"
+
+	"github.com/acpmux/acpmux/internal/authority"
+	"github.com/acpmux/acpmux/internal/jsonrpc"
+	"github.com/acpmux/acpmux/internal/proof"
+	"github.com/acpmux/acpmux/protocol"
+)
 
 // guard runs act if the caller has the right. Every request passes here.
-func (s *Server) guard(r *request, right authority.Right, act func() error) error {
+func (s *Server) guard(r *request, right authority.Right, act func() error) (err error) {
+	defer func() { s.record(r, right, err) }()
 	a := authority.Act{Right: right, Self: r.self}
 	if r.target != nil {
 		a.Target = r.target.Standing()
+	}
+	if r.proof != nil {
+		var refund func()
+		if refund, err = s.spendProof(r); err != nil {
+			return err
+		}
+		defer func() {
+			if err != nil && !errors.Is(err, errLater) {
+				refund()
+			}
+		}()
+		a.Signed = true
 	}
 	if err := authority.Decide(r.caller, a); err != nil {
 		return err
 	}
 	return act()
+}
+
+func (s *Server) spendProof(r *request) (refund func(), err error) {
+	var p protocol.Proof
+	if jsonrpc.Unmarshal(r.proof, &p) != nil {
+		return nil, protocol.Errorf(protocol.ReasonBadProof, "a proof is an object with a key, a nonce and a signature")
+	}
+	act := proof.Act{Method: r.name, Params: r.params, Shown: r.shown()}
+	if r.target != nil {
+		act.Session = r.target.ID()
+	}
+	if refund, err = s.Keys.Spend(p, act); err == nil {
+		r.key = p.Key
+	}
+	return refund, err
+}
+
+// shown is the open request that this one decides, as clients get it.
+func (r *request) shown() protocol.Raw {
+	if r.decides == nil {
+		return nil
+	}
+	return jsonrpc.Marshal(r.decides)
+}
+
+// refusals are the errors that say that a caller lacks a right.
+var refusals = []protocol.Reason{
+	protocol.ReasonPersonOnly, protocol.ReasonNotAllowed, protocol.ReasonBadProof, protocol.ReasonUntrusted, protocol.ReasonUnsandboxed,
+}
+
+// record audits a refusal, or an act that only the person may do. Sessions audit their own decisions.
+func (s *Server) record(r *request, right authority.Right, err error) {
+	entry := protocol.AuditEntry{Action: r.name}
+	switch {
+	case err == nil && right.PersonOnly() && r.decides == nil:
+		entry.Outcome, entry.Detail = protocol.OutcomeDone, withoutSecrets(r.params)
+	case err != nil && !errors.Is(err, errLater) && slices.Contains(refusals, protocol.ReasonOf(err)):
+		entry.Outcome, entry.Detail = protocol.OutcomeRefused, err.Error()
+	default:
+		return
+	}
+	if entry.By = r.actor(); r.target != nil {
+		entry.SessionID, entry.Name = r.target.ID(), r.target.Standing().Name
+	}
+	s.Audit.Add(entry)
+}
+
+func withoutSecrets(params []byte) string {
+	for _, key := range []string{"sessionId", "_meta", "env", "token", "peerToken", "url"} {
+		params, _ = sjson.DeleteBytes(params, key) // fails only for an empty key
+	}
+	return string(params)
 }

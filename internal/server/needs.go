@@ -51,6 +51,7 @@ func toRespond(r *request, p protocol.RespondParams) (authority.Right, error) {
 	if err != nil {
 		return "", err
 	}
+	r.decides = &asked
 	option, err := session.Choose(asked, p.OptionID, p.Answers)
 	return authority.ToRespond(option), err
 }
@@ -67,4 +68,8 @@ func toListHarnesses(_ *request, p protocol.HarnessParams) (authority.Right, err
 		return authority.Owner, nil
 	}
 	return authority.Start, nil
+}
+
+func toTrust(_ *request, p protocol.TrustParams) (authority.Right, error) {
+	return authority.ToTrust(p.Level), nil
 }

@@ -21,10 +21,11 @@ type request struct {
 	params protocol.Raw // valid only until a slow handler starts
 	envelope
 
-	caller authority.Caller
-	self   *authority.Standing // the session that the caller runs under
-	target *session.Session
-	key    string // the approver key that signed it
+	caller  authority.Caller
+	self    *authority.Standing // the session that the caller runs under
+	target  *session.Session
+	decides *protocol.PermissionRequest // if it is the answer to one
+	key     string                      // the approver key that signed it
 
 	ctx     context.Context
 	abandon func()      // what $/cancel_request does to it; conn.mu guards it
@@ -122,7 +123,15 @@ func (r *request) finish(result any, err error) {
 	}
 }
 
-func (r *request) actor() protocol.Actor { return r.caller.Actor(r.key) }
+// actor is who the request is from. What an agent sends in a turn that is held is held too.
+func (r *request) actor() protocol.Actor {
+	actor := r.caller.Actor(r.key)
+	if r.self != nil {
+		own := r.conn.server.Sessions.Get(r.self.ID)
+		actor.Held = actor.Held || own == nil || own.InHeldTurn()
+	}
+	return actor
+}
 
 func (r *request) sees(s *session.Session) bool {
 	return authority.Sees(r.caller, r.self, s.Standing())

@@ -8,47 +8,58 @@ package server
 
 import (
 	"context"
+	"errors"
+	"log/slog"
 	"maps"
 	"slices"
 	"sync"
 	"time"
 
-	"github.com/acpmux/acpmux/internal/config"
-	"github.com/acpmux/acpmux/internal/home"
-	"github.com/acpmux/acpmux/internal/keeper"
+	"github.com/acpmux/acpmux/internal/keyring"
+	"github.com/acpmux/acpmux/internal/listener"
 	"github.com/acpmux/acpmux/internal/session"
 	"github.com/acpmux/acpmux/protocol"
 )
 
 // Parts are the rest of the daemon.
 type Parts struct {
-	Dir      home.Dir
-	Instance string // identifies the state folder
-	Config   *config.File
-	Keeper   *keeper.Client
+	session.Parts
 	Sessions *session.Manager
 }
 
 // Server answers clients.
 type Server struct {
 	Parts
-	methods map[string]method
-	stop    chan protocol.ShutdownParams
-	turns   turnstile
+	methods  map[string]method
+	stop     chan protocol.ShutdownParams
+	turns    turnstile
+	listener *listener.Listener
 
 	mu       sync.Mutex
 	conns    map[*conn]struct{}
 	stopping *protocol.Stopping
 }
 
-// New returns a Server with no doors open.
+// New returns a Server, which listens on the network if it is set up to.
 func New(parts Parts) *Server {
 	s := &Server{Parts: parts, methods: map[string]method{}, stop: make(chan protocol.ShutdownParams, 1), conns: map[*conn]struct{}{}}
 	for _, m := range table() {
 		s.methods[m.about().name] = m
 	}
+	s.listener = &listener.Listener{Config: s.Config, Keys: s.Keys, Serve: s.serveNetwork, Paired: s.paired}
+	// Neither a full disk nor a port that is taken may keep the person from their sessions.
+	var err error
+	if s.Keys.Token(keyring.PeerToken) == "" {
+		err = s.Keys.NewToken(keyring.PeerToken)
+	}
+	if err = errors.Join(err, s.apply()); err != nil {
+		slog.Error("open the network's doors", "error", err)
+	}
 	return s
 }
+
+// apply puts the config in force where it is not simply read.
+func (s *Server) apply() error { return s.listener.Apply() }
 
 // Stop delivers a client's request to shut down.
 func (s *Server) Stop() <-chan protocol.ShutdownParams { return s.stop }
@@ -85,6 +96,8 @@ const farewellTime = time.Second
 // Farewell tells clients that the daemon is leaving on purpose. Their
 // connections close with the process, by when another daemon can start.
 func (s *Server) Farewell(stopping protocol.Stopping) {
+	s.listener.Close()
+	s.Audit.Sync()
 	s.mu.Lock()
 	s.stopping = &stopping
 	s.mu.Unlock()

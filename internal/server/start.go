@@ -11,6 +11,7 @@ import (
 	"github.com/acpmux/acpmux/internal/loginenv"
 	"github.com/acpmux/acpmux/internal/proc"
 	"github.com/acpmux/acpmux/internal/session"
+	"github.com/acpmux/acpmux/internal/trust"
 	"github.com/acpmux/acpmux/protocol"
 )
 
@@ -75,8 +76,13 @@ func (s *Server) grant(r *request, spec session.Spec) (session.Spec, error) {
 	if h := spec.History; h != nil && cmp.Or(spec.Harness, h.Harness) == h.Harness {
 		spec.Harness, spec.Model, spec.Effort = h.Harness, cmp.Or(spec.Model, h.Model), cmp.Or(spec.Effort, h.Effort)
 	}
+	spec.Cwd = trust.Expand(spec.Cwd)
+	if resolved, err := trust.Resolve(spec.Cwd); err == nil && !r.caller.Owner() && r.self == nil {
+		spec.Cwd = resolved // or a link could be pointed elsewhere once it has been judged
+	}
 	grant, err := authority.GrantStart(r.caller, r.self, authority.Wish{
 		Cwd: spec.Cwd, Policy: spec.Policy, Default: cfg.Policy(), Sandbox: spec.Sandbox, AllowHosts: spec.AllowHosts, Boundary: r.boundary,
+		Trusted: s.Trust.Admits(spec.Cwd, cfg.WebRoots),
 	}, authority.Machine{})
 	if err != nil {
 		return spec, err

@@ -50,5 +50,14 @@ func table() []method {
 		def(p.Side, Owner, 0, (*Server).side, "Make a session the side chat of another."),
 		def(p.Heard, Decline, 0, (*Server).heard, "Read and advance the caller's own mark of how far it has heard of a session's turns."),
 		def(p.Import, Owner, slow, (*Server).importSession, "Create a session from an export."),
+
+		def(p.GetChallenge, Decline, 0, (*Server).challenge, "Get a nonce for a proof, from the machine that a session is on."),
+		def(p.WebLink, Admin, 0, (*Server).webLink, "Get a link that signs a page on this machine in, once."),
+		def(p.Pair, Present, 0, (*Server).pair, "Get a link that pairs one device."),
+		def(p.Devices, Owner, 0, (*Server).devices, "List paired devices and enrolled keys."),
+		def(p.Revoke, Owner, 0, (*Server).revoke, "Revoke a device or a key, and close its connections."),
+		def(p.Enrol, Owner, 0, (*Server).enrol, "Replace the approver keys of the machine that dialled."),
+		def(p.Audit, Owner, slow, (*Server).audit, "Read who allowed, changed or was refused what."),
+		def(p.Trust, Person, 0, (*Server).trust, "Read or set a folder's trust. Anyone who may decline may read it or take it away.").lessWhen(toTrust),
 	}
 }

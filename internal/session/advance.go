@@ -17,6 +17,9 @@ func (s *Session) advance() {
 	if a := s.agent; st.Agent != nil && a != nil {
 		a.supervise()
 	}
+	if st.Turn == nil {
+		s.dropRefused()
+	}
 	if st.Turn == nil && len(st.Queue) > 0 {
 		if s.canStartTurn() {
 			s.startTurn(st.Queue[0])

@@ -13,6 +13,7 @@ import (
 	"github.com/acpmux/acpmux/internal/harness/catalog"
 	"github.com/acpmux/acpmux/internal/journal"
 	"github.com/acpmux/acpmux/internal/store"
+	"github.com/acpmux/acpmux/internal/trust"
 	"github.com/acpmux/acpmux/protocol"
 )
 
@@ -132,7 +133,11 @@ func (s *Session) build(name string, spec Spec) error {
 		return protocol.Errorf(protocol.ReasonStorage, "store the new session: %v; free some room and try again", err)
 	}
 	err = s.do(func() {
-		if emit(s, evCreated, first); spec.History != nil {
+		emit(s, evCreated, first)
+		if found := trust.ProjectSettings(spec.Cwd); found != nil && !s.m.trusted(spec.Cwd) {
+			s.warn("the folder is not trusted, so the agent starts without its " + strings.Join(found, ", ") + "; `acpmux trust` lets them load")
+		}
+		if spec.History != nil {
 			emit(s, evHistory, history{Begin: true})
 		}
 	})

@@ -11,15 +11,30 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/acpmux/acpmux/internal/audit"
 	"github.com/acpmux/acpmux/internal/config"
 	"github.com/acpmux/acpmux/internal/harness/catalog"
 	"github.com/acpmux/acpmux/internal/home"
 	"github.com/acpmux/acpmux/internal/journal"
 	"github.com/acpmux/acpmux/internal/keeper"
+	"github.com/acpmux/acpmux/internal/keyring"
 	"github.com/acpmux/acpmux/internal/proc"
 	"github.com/acpmux/acpmux/internal/store"
+	"github.com/acpmux/acpmux/internal/trust"
 	"github.com/acpmux/acpmux/protocol"
 )
+
+// Parts are what sessions stand on.
+type Parts struct {
+	Dir        home.Dir
+	Executable string
+	Config     *config.File
+	Store      *store.Store
+	Keeper     *keeper.Client
+	Keys       *keyring.Ring
+	Trust      *trust.Folders
+	Audit      *audit.Log
+}
 
 // Manager holds a state folder's sessions.
 type Manager struct {
@@ -28,6 +43,9 @@ type Manager struct {
 	config     *config.File
 	store      *store.Store
 	keeper     *keeper.Client
+	keys       *keyring.Ring
+	trust      *trust.Folders
+	audit      *audit.Log
 	syncer     syncer
 	stopping   atomic.Bool
 	damaged    []string
@@ -48,12 +66,12 @@ var (
 )
 
 // Open loads the stored sessions and takes over their agents from the keeper.
-func Open(dir home.Dir, executable string, cfg *config.File, st *store.Store, k *keeper.Client) (*Manager, error) {
+func Open(p Parts) (*Manager, error) {
 	m := &Manager{
-		dir: dir, executable: executable, config: cfg, store: st, keeper: k,
+		dir: p.Dir, executable: p.Executable, config: p.Config, store: p.Store, keeper: p.Keeper, keys: p.Keys, trust: p.Trust, audit: p.Audit,
 		byID: map[string]*Session{}, byName: map[string]*Session{}, byStart: map[string]*Session{},
 	}
-	folders, err := st.List()
+	folders, err := m.store.List()
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +89,7 @@ func Open(dir home.Dir, executable string, cfg *config.File, st *store.Store, k 
 	})
 	sessions := m.All()
 	_ = each(sessions, (*Session).recover)
-	for _, id := range k.IDs() {
+	for _, id := range m.keeper.IDs() {
 		// The last daemon died between starting or ending this process and recording it.
 		if run, _, _ := strings.Cut(id, "/"); !m.runs.has(run) {
 			go m.release(run)

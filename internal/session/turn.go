@@ -242,7 +242,12 @@ func (s *Session) cancelTurn() {
 }
 
 func (s *Session) withdraw(promptID string) {
-	result := protocol.Turn{PromptID: promptID, Status: protocol.TurnCancelled, StopReason: protocol.StopCancelled, EndSeq: s.log.Next()}
+	s.dequeue(protocol.Turn{PromptID: promptID, Status: protocol.TurnCancelled, StopReason: protocol.StopCancelled})
+}
+
+// dequeue ends a prompt that never ran.
+func (s *Session) dequeue(result protocol.Turn) {
+	result.EndSeq = s.log.Next()
 	emit(s, evWithdrawn, result)
 	s.then(func() { s.answerWaiters(result) })
 }
