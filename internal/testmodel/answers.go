@@ -68,6 +68,9 @@ func responses(a *answer) {
 	}
 	if a.Tool != "" {
 		item := object{"id": "item_" + a.id, "call_id": "call_" + a.id, "name": a.Tool}
+		if a.Namespace != "" {
+			item["namespace"] = a.Namespace
+		}
 		if text, custom := a.Input.(string); custom {
 			item["type"], item["input"] = "custom_tool_call", text
 		} else {

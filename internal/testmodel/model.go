@@ -36,8 +36,9 @@ type Step struct {
 	Hold <-chan struct{}
 	Rest string
 
-	Tool  string
-	Input any // an object; for one of OpenAI's custom tools, a string
+	Tool      string
+	Namespace string // of Tool, in the Responses API
+	Input     any    // an object; for one of OpenAI's custom tools, a string
 
 	Status int // an HTTP status to fail with; the message is Failure
 }
