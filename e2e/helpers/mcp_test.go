@@ -213,3 +213,17 @@ func TestEveryAgentGetsTheServerBesideTheClientsOwn(t *testing.T) {
 	}
 	rig.Equal(t, gjson.Get(r.Named("b").Recorded(testagent.KindMCP)[0], "#.name").Raw, `["acpmux"]`)
 }
+
+func TestAServerThatStartsLateDoesNotKeepItsAgentAwake(t *testing.T) {
+	r := parallel(t)
+	r.Configure(object{"hibernateSeconds": 0.5})
+	r.Provide("mkfifo")
+	a := r.Named("a")
+	var env string
+	for _, pair := range gjson.Get(a.Recorded(testagent.KindMCP)[0], "0.env").Array() {
+		env += " " + pair.Get("name").Str + "=" + pair.Get("value").Str
+	}
+	a.Say("run mkfifo input ;; spawn exec env" + env + " acpmux mcp <>input")
+	a.AwaitStatus(protocol.StatusIdle)
+	rig.Equal(t, len(a.Children()), 1)
+}

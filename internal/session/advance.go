@@ -153,7 +153,7 @@ func (s *Session) wake() {
 func hasBackgroundWork(a *agentState) bool {
 	since := time.UnixMilli(cmp.Or(a.FirstTurn, time.Now().UnixMilli())).Add(-proc.Tick)
 	for _, p := range proc.Find(proc.Marked(a.Mark)) {
-		if p.PID != a.PID && !p.Started.Before(since) {
+		if p.PID != a.PID && !p.Started.Before(since) && !isOwnServer(p.PID) {
 			return true
 		}
 	}
