@@ -8,10 +8,11 @@ TAGS := agents,root,sandbox
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o bin/acpmux ./cmd/acpmux
 
+PLATFORMS := linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 cross:
-	for os in linux darwin; do for arch in amd64 arm64; do \
-		CGO_ENABLED=0 GOOS=$$os GOARCH=$$arch go build -trimpath -ldflags='-s -w' -o dist/acpmux-$$os-$$arch ./cmd/acpmux || exit; \
-	done; done
+	for p in $(PLATFORMS); do \
+		CGO_ENABLED=0 GOOS=$${p%-*} GOARCH=$${p#*-} go build -trimpath -ldflags='-s -w' -o dist/acpmux-$$p ./cmd/acpmux || exit; \
+	done
 
 test:
 	go test ./...
@@ -43,11 +44,11 @@ lint: lint-go lint-ts
 
 lint-go:
 	scripts/install-lint.sh
-	go mod tidy -diff
 	go vet -tags $(TAGS) ./...
 	GOOS=darwin go vet -tags $(TAGS) ./...
 	"$(CACHE)/lint/bin/golangci-lint" run --build-tags $(TAGS) ./...
 	GOOS=darwin "$(CACHE)/lint/bin/golangci-lint" run --build-tags $(TAGS) ./...
+	go mod tidy -diff
 
 lint-ts:
 	scripts/install-sdk.sh
