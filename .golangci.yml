@@ -1,4 +1,8 @@
 version: "2"
+run:
+  allow-parallel-runners: true
+issues:
+  max-same-issues: 0
 linters:
   default: standard
   enable: [bodyclose, copyloopvar, errorlint, gocritic, misspell, nilerr, nolintlint, unconvert, unparam, usestdlibvars]
@@ -6,6 +10,8 @@ linters:
     errcheck:
       # Output to a terminal or a peer that has gone is not worth handling.
       exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
+    gocritic:
+      disabled-checks: [ifElseChain]
     misspell:
       ignore-rules: [cancelled]
   exclusions:

@@ -46,8 +46,8 @@ func TestJournalThatLostItsEndStillOpens(t *testing.T) {
 	r.OK("daemon", "shutdown")
 	// After a power cut the snapshot can be ahead of the journal.
 	segment := lastSegment(r, s)
-	journal := r.Read(segment)
-	r.Write(segment, journal[:strings.Index(journal, "say lost")])
+	kept, _, _ := strings.Cut(r.Read(segment), "say lost")
+	r.Write(segment, kept)
 	rig.Equal(t, s.Say("say more"), "more")
 	rig.Equal(t, s.Text(), "keptmore")
 }

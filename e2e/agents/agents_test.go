@@ -196,10 +196,10 @@ func TestEditsNameTheirFiles(t *testing.T) {
 func TestOpenCodeStartsNoSubagent(t *testing.T) {
 	t.Parallel()
 	b := New(t, OpenCode())
-	b.start("chat")
+	b.start("alone")
 	task := rig.Object{"description": "Help", "subagent_type": "general", "prompt": b.Model.Script(b.Shell("touch helped"))}
 	cue := b.Model.Script(step{Tool: "task", Input: task}, step{Text: "on its own"})
-	rig.Equal(t, b.OK("send", "chat", cue), "on its own\n")
+	rig.Equal(t, b.OK("send", "alone", cue), "on its own\n")
 	tools := b.Model.Last(cue).Get("tools.#.function.name").Raw
 	rig.Contains(t, tools, `"bash"`)
 	rig.Lacks(t, tools, `"task"`)

@@ -114,6 +114,7 @@ func (p Prompt) Turn() protocol.Turn {
 	turn := protocol.AsError(err, "").Data.Turn
 	if turn == nil {
 		p.Conn.rig.T.Fatalf("an error with no turn: %v", err)
+		return protocol.Turn{}
 	}
 	return *turn
 }

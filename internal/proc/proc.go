@@ -61,7 +61,7 @@ func Lineage(pid int) ([]int, error) {
 		}
 		line, pid = append(line, pid), p.Parent
 	}
-	return line, nil
+	return line, nil //nolint:nilerr // an ancestor that cannot be read ends the line
 }
 
 // Selector picks the roots of the trees that Find and End act on.

@@ -45,7 +45,7 @@ func (c *conn) dispatch(r *request) {
 	if kind := r.params.Kind(); kind == 0 || kind == 'n' {
 		r.params = protocol.Raw("{}")
 	}
-	if err := r.envelope.read(r.params); err != nil {
+	if err := r.read(r.params); err != nil {
 		r.finish(nil, err)
 		return
 	}
