@@ -27,7 +27,7 @@ var layers = [][]string{
 	{"internal/journal", "internal/store", "internal/conduit", "internal/index", "internal/keeper", "internal/config", "internal/trust", "internal/keyring", "internal/audit"},
 	{"internal/authority", "internal/boundary", "internal/policy", "internal/autorun", "internal/proof"},
 	{"client"},
-	{"internal/proc", "internal/home", "internal/loginenv"},
+	{"internal/frame", "internal/hostname", "internal/proc", "internal/home", "internal/loginenv"},
 	{"internal/jsonrpc", "internal/backlog", "internal/version"},
 	{"protocol"},
 }

@@ -8,12 +8,21 @@ import (
 	"github.com/acpmux/acpmux/internal/daemon"
 	"github.com/acpmux/acpmux/internal/harness/shell"
 	"github.com/acpmux/acpmux/internal/keeper"
+	"github.com/acpmux/acpmux/internal/sandbox"
 )
 
 func main() {
-	if len(os.Args) == 2 && os.Args[1] == keeper.LaunchCommand {
-		_ = keeper.Launch() // it returns only on failure, which it has told the keeper
-		os.Exit(127)
+	// These are on the way to every agent, so they do not wait for the command line to be built.
+	if len(os.Args) == 2 {
+		switch os.Args[1] {
+		case keeper.LaunchCommand:
+			_ = keeper.Launch() // it returns only on failure, which it has told the keeper
+			os.Exit(127)
+		case sandbox.InitCommand:
+			os.Exit(sandbox.Init())
+		case sandbox.RunCommand:
+			os.Exit(sandbox.StandIn())
+		}
 	}
 	os.Exit(cli.Main(os.Args[1:], cli.Services{
 		Daemon:     daemon.Run,

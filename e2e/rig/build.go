@@ -48,7 +48,13 @@ func Main(m *testing.M) {
 	m.Run()
 }
 
+// EnvBuilt names a folder of binaries to use, for a run by a user who cannot build them.
+const EnvBuilt = "ACPMUX_TEST_BUILT"
+
 var built = sync.OnceValues(func() (Binaries, error) {
+	if dir := os.Getenv(EnvBuilt); dir != "" {
+		return Binaries{filepath.Join(dir, "acpmux"), filepath.Join(dir, "testagent")}, nil
+	}
 	if binDir == "" {
 		return Binaries{}, fmt.Errorf("call rig.Main from TestMain")
 	}

@@ -1,5 +1,6 @@
 // Package autorun lists the files in a project that other programs run or obey
-// without being asked. Writing one is as good as running a command.
+// without being asked, and keeps a sandboxed agent from adding to them. Writing
+// one is as good as running a command.
 package autorun
 
 import (
@@ -10,7 +11,8 @@ import (
 
 // Paths is the closed list, relative to a project's folder. A folder covers all that is in it.
 var Paths = []string{
-	".git/hooks", ".git/config", ".git/config.worktree", ".git/commondir", ".git/modules", ".githooks", ".husky",
+	".git/hooks", ".git/config", ".git/config.worktree", ".git/commondir", ".git/modules", ".git/worktrees",
+	".githooks", ".husky",
 	".claude", ".codex", ".gemini", ".opencode", "opencode.json", "opencode.jsonc", ".mcp.json",
 	".envrc",
 	".vscode/tasks.json", ".vscode/settings.json", ".vscode/launch.json", ".zed", ".idea",
@@ -18,9 +20,11 @@ var Paths = []string{
 
 // Covers reports whether a relative path is an auto-run file, at any depth, or
 // anything in a .git folder. Case is ignored, as some file systems ignore it.
-func Covers(path string) bool {
-	path = "/" + strings.ToLower(filepath.ToSlash(path)) + "/"
-	return strings.Contains(path, "/.git/") || slices.ContainsFunc(Paths, func(entry string) bool {
-		return strings.Contains(path, "/"+entry+"/")
-	})
+func Covers(path string) bool { return strings.Contains(enclose(path), "/.git/") || listed(path) }
+
+func listed(path string) bool {
+	path = enclose(path)
+	return slices.ContainsFunc(Paths, func(entry string) bool { return strings.Contains(path, "/"+entry+"/") })
 }
+
+func enclose(path string) string { return "/" + strings.ToLower(filepath.ToSlash(path)) + "/" }

@@ -95,7 +95,7 @@ Exit codes: 0 done; 1 failed, refused or interrupted; 2 usage; 3 timeout;
 	section("Read", a.lsCommand(), a.lastCommand(), a.historyCommand(), a.waitCommand())
 	section("Answer", append(a.approvalCommands(), a.offerCommand())...)
 	section("Trust and access", a.accessCommands()...)
-	section("Manage", a.sessionCommand(), a.harnessCommand(), a.daemonCommand(), a.doctorCommand(), a.acpCommand(), mcpCommand())
+	section("Manage", a.sessionCommand(), a.forwardCommand(), a.harnessCommand(), a.daemonCommand(), a.doctorCommand(), a.acpCommand(), mcpCommand())
 	root.AddCommand(a.serviceCommands()...)
 	root.AddCommand(completionCommand())
 	return root

@@ -39,7 +39,7 @@ func (a *app) serviceCommands() []*cobra.Command {
 	keeper := plain("keeper", "Hold the agents' processes", inHome(a.services.Keeper))
 	shell := plain("shell-agent", "Be the built-in shell harness on stdio", func(context.Context) error { return a.services.ShellAgent() })
 	keeper.Hidden, shell.Hidden = true, true
-	return []*cobra.Command{keeper, shell}
+	return []*cobra.Command{keeper, shell, egressCommand()}
 }
 
 func (a *app) daemonCommand() *cobra.Command {

@@ -21,6 +21,7 @@ func (a *app) harnessCommand() *cobra.Command {
 			_, err := a.harnesses(ctx, protocol.HarnessParams{})
 			return err
 		}),
+		a.loginCommand(),
 		&cobra.Command{
 			Use:               "doctor [HARNESS...]",
 			Short:             "Start each agent, and give the remedy for any that fails",
@@ -123,7 +124,7 @@ func (a *app) examine(ctx context.Context) []check {
 		return checks
 	}
 	_, err = config.Load(dir.Config())
-	checks = append(checks, checked("config", dir.Config(), err))
+	checks = append(checks, checked("config", dir.Config(), err), checkSandbox(ctx))
 
 	info, err := call(ctx, a, protocol.DaemonStatus, protocol.Empty{})
 	if err != nil {

@@ -18,7 +18,7 @@ import (
 func (a *app) sessionCommand() *cobra.Command {
 	cmd := group("session", "Look at or change one session", "  acpmux session info api\n  acpmux session set api policy=approve-edits",
 		a.infoCommand(), a.cancelCommand(), a.stopCommand(), a.rmCommand(), a.renameCommand(), a.forkCommand(), a.setCommand(),
-		a.tagCommand(), a.rulesCommand(), a.queueCommand(), a.tailCommand(), a.exportCommand(), a.importCommand())
+		a.tagCommand(), a.rulesCommand(), a.hostsCommand(), a.queueCommand(), a.tailCommand(), a.exportCommand(), a.importCommand())
 	cmd.AddCommand(a.approvalCommands()...)
 	return cmd
 }

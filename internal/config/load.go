@@ -128,6 +128,9 @@ func (c *Config) check() (jsontext.Pointer, error) {
 			return jsontext.Pointer("/presets").AppendToken(name) + "/policy", err
 		}
 	}
+	if at, err := c.Sandbox.check(); err != nil {
+		return "/sandbox" + at, err
+	}
 	for i, rule := range c.Rules {
 		if err := CheckRule(rule); err != nil {
 			return jsontext.Pointer(fmt.Sprint("/rules/", i)), err

@@ -44,6 +44,7 @@ func Run(dir home.Dir) (err error) {
 		return err
 	}
 	s := server.New(parts)
+	parts.Sessions.ServeSandboxes(s.ServeSandbox)
 	go s.ServeSocket(listener)
 	started(nil)
 

@@ -131,5 +131,11 @@ func descriptors(spec Spec) (ours, theirs []int, err error) {
 		}
 	}
 	pair(unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM, 0))
+	if spec.Listen != "" {
+		fd, failure := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM, 0)
+		if keep(&theirs, fd, failure); failure == nil {
+			err = errors.Join(err, unix.Bind(fd, &unix.SockaddrUnix{Name: spec.Listen}), unix.Listen(fd, unix.SOMAXCONN))
+		}
+	}
 	return ours, theirs, err
 }

@@ -60,6 +60,8 @@ type Spec struct {
 	Output string `json:"output,omitzero"`
 	// Shared is the size of the memory to keep beside an agent's pipes.
 	Shared int64 `json:"shared,omitzero"`
+	// Listen is the path of a unix socket that the process gets as descriptor 4, listening.
+	Listen string `json:"listen,omitzero"`
 }
 
 // Exit is how a process ended.

@@ -49,6 +49,8 @@ func table() []method {
 		def(p.OfferRespond, Person, 0, (*Server).answerOffer, "Dismiss an offer, or accept it with a new session, which the client then prompts."),
 		def(p.Side, Owner, 0, (*Server).side, "Make a session the side chat of another."),
 		def(p.Heard, Decline, 0, (*Server).heard, "Read and advance the caller's own mark of how far it has heard of a session's turns."),
+		def(p.SandboxDoor, Admin, 0, (*Server).sandboxDoor, "Say where `acpmux forward` reaches a session's sandbox."),
+		def(p.SandboxHosts, Decline, 0, (*Server).sandboxHosts, "List the hosts that a sandbox may reach unasked, and take back those of its project."),
 		def(p.Import, Owner, slow, (*Server).importSession, "Create a session from an export."),
 
 		def(p.GetChallenge, Decline, 0, (*Server).challenge, "Get a nonce for a proof, from the machine that a session is on."),

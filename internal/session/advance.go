@@ -42,6 +42,8 @@ func (a *agent) supervise() {
 		s.endAgent(whyStopped)
 	case s.m.stopping.Load():
 		s.endAgent("the daemon was shut down")
+	case !st.Agent.Sandbox.fits(&st.Settings):
+		s.endAgent("its sandbox no longer fits the session's settings")
 	case !st.Agent.Ready && s.starting == nil:
 		s.endAgent("the daemon restarted while it was starting")
 	case st.Turn != nil && st.Turn.CancelAt != 0 && s.now >= s.deadline():

@@ -20,6 +20,7 @@ import (
 	"github.com/acpmux/acpmux/internal/jsonrpc"
 	"github.com/acpmux/acpmux/internal/keeper"
 	"github.com/acpmux/acpmux/internal/proc"
+	"github.com/acpmux/acpmux/internal/sandbox"
 	"github.com/acpmux/acpmux/protocol"
 )
 
@@ -34,14 +35,16 @@ type agent struct {
 	process *keeper.Process
 	pipes   *conduit.Conduit
 	stderr  *os.File
+	box     *sandbox.Box  // nil if it is not confined
 	gone    chan struct{} // closed when run has ended
 
 	// The session's lock guards the rest.
-	read       uint64 // how much of its output the open transaction accounts for
-	calls      map[string]chan<- callResult
-	ending     bool // the keeper has been asked to end it
-	fixingMode bool
-	lastWords  string // the end of its stderr, to explain an exit
+	read        uint64 // how much of its output the open transaction accounts for
+	calls       map[string]chan<- callResult
+	ending      bool // the keeper has been asked to end it
+	fixingMode  bool
+	hostWaiters map[string][]chan<- string // by host and port
+	lastWords   string                     // the end of its stderr, to explain an exit
 }
 
 // connect opens the pipes of a process that the keeper holds.
@@ -50,12 +53,16 @@ func (s *Session) connect(state *agentState, profile *catalog.Profile, counts jo
 	if process == nil {
 		return nil, errors.New("its keeper is gone")
 	}
+	box := s.m.boxes.Get(state.ID)
+	if (box != nil) != (state.Sandbox != nil) {
+		return nil, errors.New("the record of its sandbox is gone")
+	}
 	files, err := s.m.keeper.Open(state.ID)
 	if err != nil {
 		return nil, err
 	}
 	a := &agent{
-		s: s, id: state.ID, mark: state.Mark, profile: profile, process: process, read: counts.In,
+		s: s, id: state.ID, mark: state.Mark, profile: profile, process: process, box: box, read: counts.In,
 		stderr: conduit.Pollable(files.Stderr, "stderr"), gone: make(chan struct{}),
 	}
 	if a.pipes, err = conduit.Open(files.Stdin, files.Stdout, files.Shared, counts.In, counts.Out); err != nil {
@@ -229,6 +236,9 @@ func (a *agent) terminate() {
 
 // recordExit closes all that was open when the agent went.
 func (s *Session) recordExit(exit keeper.Exit, lastWords string) {
+	if s.st.Turn == nil {
+		s.guardFolder() // otherwise the end of the turn does
+	}
 	e := protocol.Exit{Code: exit.Code, Signal: exit.Signal, Asked: true, Why: endedBecause + s.st.Agent.Ending}
 	if s.st.Agent.Ending == "" {
 		switch e.Asked = false; {

@@ -91,6 +91,9 @@ func (s *Session) decide(r request, d protocol.Decision) {
 	s.clock.active = s.now
 	if s.agent == nil || s.st.Agent == nil {
 		return
+	} else if r.Host != nil {
+		s.agent.settleHost(*r.Host, d.Outcome)
+		return
 	}
 	var answer harness.Answer
 	switch d.Outcome {
@@ -189,7 +192,11 @@ func (s *Session) Respond(permissionID, optionID string, answers protocol.Raw, b
 		} else if option.Kind != "" {
 			d.Outcome, effect = protocol.OutcomeAllowed, protocol.EffectAllow
 		}
-		if option.Kind == protocol.AllowAlways || option.Kind == protocol.RejectAlways {
+		if option.Kind == protocol.AllowAlways && r.Host != nil {
+			if err := s.allowForProject(*r.Host); err != nil {
+				return err
+			}
+		} else if option.Kind == protocol.AllowAlways || option.Kind == protocol.RejectAlways {
 			if err := s.changeRules(policy.Always(effect, policy.ActionOf(r.Request), s.st.Settings.Cwd), nil); err != nil {
 				return err
 			}

@@ -157,6 +157,8 @@ func (m *Manager) checkSpec(spec Spec) error {
 		return protocol.Errorf(protocol.ReasonNoFolder, "%v; name another with --cwd", err)
 	} else if err := config.CheckPolicy(spec.Policy); err != nil {
 		return err
+	} else if err := config.CheckHosts(spec.AllowHosts...); err != nil {
+		return err
 	} else if err := checkTags(spec.Tags); err != nil {
 		return err
 	}

@@ -203,7 +203,7 @@ func (a *agent) Ask(key string, ref protocol.Raw, request protocol.PermissionReq
 }
 
 func (a *agent) Withdraw(key string) {
-	if i := slices.IndexFunc(a.s.st.Pending, func(r request) bool { return r.Key == key }); i >= 0 {
+	if i := slices.IndexFunc(a.s.st.Pending, func(r request) bool { return r.Key == key && r.Host == nil }); i >= 0 {
 		a.s.drop(a.s.st.Pending[i], "the agent withdrew it")
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
+	"net"
 	"slices"
 	"strings"
 	"sync"
@@ -19,6 +20,7 @@ import (
 	"github.com/acpmux/acpmux/internal/keeper"
 	"github.com/acpmux/acpmux/internal/keyring"
 	"github.com/acpmux/acpmux/internal/proc"
+	"github.com/acpmux/acpmux/internal/sandbox"
 	"github.com/acpmux/acpmux/internal/store"
 	"github.com/acpmux/acpmux/internal/trust"
 	"github.com/acpmux/acpmux/protocol"
@@ -50,6 +52,10 @@ type Manager struct {
 	stopping   atomic.Bool
 	damaged    []string
 
+	boxes        *sandbox.Boxes
+	serveSandbox func(*net.UnixListener, string)
+	serving      chan struct{} // closed once serveSandbox is set
+
 	mu      sync.Mutex
 	byID    map[string]*Session
 	byName  map[string]*Session // also holds the names of sessions that are being made
@@ -69,6 +75,7 @@ var (
 func Open(p Parts) (*Manager, error) {
 	m := &Manager{
 		dir: p.Dir, executable: p.Executable, config: p.Config, store: p.Store, keeper: p.Keeper, keys: p.Keys, trust: p.Trust, audit: p.Audit,
+		boxes: sandbox.Open(p.Dir, p.Executable), serving: make(chan struct{}),
 		byID: map[string]*Session{}, byName: map[string]*Session{}, byStart: map[string]*Session{},
 	}
 	folders, err := m.store.List()
@@ -89,7 +96,7 @@ func Open(p Parts) (*Manager, error) {
 	})
 	sessions := m.All()
 	_ = each(sessions, (*Session).recover)
-	for _, id := range m.keeper.IDs() {
+	for _, id := range append(m.keeper.IDs(), m.boxes.Runs()...) {
 		// The last daemon died between starting or ending this process and recording it.
 		if run, _, _ := strings.Cut(id, "/"); !m.runs.has(run) {
 			go m.release(run)
@@ -168,6 +175,10 @@ func (s *Session) recover() error {
 			return nil
 		}
 		s.m.enrol(*state, s)
+		if err := s.agent.attend(); err != nil {
+			slog.Error("take over a sandbox", "session", s.id, "error", err)
+			s.agent.end()
+		}
 		go s.agent.run()
 		for key, j := range state.Jobs {
 			go s.agent.work(key, j)
@@ -273,7 +284,8 @@ func (m *Manager) Remove(s *Session) error {
 	for _, done := range waits {
 		<-done
 	}
-	m.syncer.running.Lock() // or a snapshot could land in the folder as it goes
+	_ = sandbox.RemoveAll(s.folder.Path(sandboxHome)) // what is left shows below
+	m.syncer.running.Lock()                           // or a snapshot could land in the folder as it goes
 	defer m.syncer.running.Unlock()
 	return s.folder.Remove()
 }

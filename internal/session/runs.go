@@ -41,6 +41,7 @@ func (m *Manager) release(runID string) {
 			}
 		}
 	}
+	m.boxes.Close(runID)
 	m.runs.mu.Lock()
 	defer m.runs.mu.Unlock()
 	delete(m.runs.byID, runID)

@@ -135,7 +135,7 @@ func (s *Session) attempt(ctx context.Context, p plan, resume string) error {
 		Cwd: p.Cwd, StateDir: s.folder.Path("harness"), Resume: resume, Fork: resume != "" && !p.conversation.Used,
 		Model: p.Model, Effort: p.Effort, Tools: true, Trusted: s.m.trusted(p.Cwd),
 	}
-	a, err := s.spawn(p, &launch)
+	a, err := s.spawn(ctx, p, &launch)
 	if err != nil {
 		return err
 	}
@@ -174,7 +174,7 @@ func (s *Session) recordOpen(before conversation, resumed bool, agentSessionID s
 }
 
 // spawn has the keeper start the process, and records it. It completes launch.
-func (s *Session) spawn(p plan, launch *harness.Launch) (*agent, error) {
+func (s *Session) spawn(ctx context.Context, p plan, launch *harness.Launch) (*agent, error) {
 	if err := checkFolder(p.Cwd); err != nil {
 		return nil, protocol.Errorf(protocol.ReasonNoFolder, "%v; if it has moved, run `acpmux session set %s cwd=NEW`", err, p.Name)
 	}
@@ -190,15 +190,28 @@ func (s *Session) spawn(p plan, launch *harness.Launch) (*agent, error) {
 		return nil, protocol.Errorf(protocol.ReasonAgentStart, "prepare the agent's environment: %v", err)
 	}
 	launch.Env, launch.McpServers = s.m.agentEnv(s.id, p.Cwd, secrets.Env), secrets.McpServers
-	launch.McpServers = append(launch.McpServers, s.m.ownServers(profile, launch)...)
-	argv, env, err := profile.Command(*launch, s.m.executable)
+	if err := s.m.boxes.Sweep(p.Cwd); err != nil {
+		return nil, protocol.Errorf(protocol.ReasonAgentStart, "a sandboxed agent may have left auto-run files in the folder: %v", err)
+	} else if err := s.bringConversation(ctx, p, profile, launch); err != nil {
+		return nil, protocol.AsError(err, protocol.ReasonAgentStart)
+	}
+
+	state := agentState{ID: s.id + "." + rand.Text()[:8], Mark: proc.NewMark(), Sandbox: p.confinement()}
+	spec := keeper.Spec{Dir: p.Cwd}
+	if state.Sandbox != nil {
+		spec, err = s.confine(ctx, p, profile, launch, &state)
+	} else {
+		var env map[string]string
+		launch.McpServers = append(launch.McpServers, s.m.ownServers(profile, launch)...)
+		spec.Argv, env, err = profile.Command(*launch, s.m.executable)
+		spec.Env = proc.EnvList(env)
+	}
 	if err != nil {
 		return nil, err
 	}
-
-	state := agentState{ID: s.id + "." + rand.Text()[:8], Mark: proc.NewMark()}
+	spec.Mark, spec.Shared = state.Mark, conduit.Size
 	s.m.enrol(state, s)
-	process, err := s.m.keeper.Spawn(state.ID, keeper.Spec{Argv: argv, Env: proc.EnvList(env), Dir: p.Cwd, Mark: state.Mark, Shared: conduit.Size})
+	process, err := s.m.keeper.Spawn(state.ID, spec)
 	var a *agent
 	if err == nil {
 		state.PID = process.PID
@@ -206,7 +219,10 @@ func (s *Session) spawn(p plan, launch *harness.Launch) (*agent, error) {
 		a, err = s.connect(&state, profile, journal.Counts{})
 	}
 	if err == nil {
-		if err = s.adopt(a, state); err != nil {
+		if err = a.enter(ctx); err == nil {
+			err = s.adopt(a, state)
+		}
+		if err != nil {
 			a.close()
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/acpmux/acpmux/internal/harness"
+	"github.com/acpmux/acpmux/internal/hostname"
 	"github.com/acpmux/acpmux/internal/proc"
 	"github.com/acpmux/acpmux/protocol"
 )
@@ -173,7 +174,8 @@ type request struct {
 	// Once holds the agent's own options that stand for allowing and for denying once.
 	Once [2]protocol.PermissionOption `json:"once"`
 	// CopySeq is where the copy of a helper's request lies in this journal.
-	CopySeq uint64 `json:"copySeq,omitzero"`
+	CopySeq uint64           `json:"copySeq,omitzero"`
+	Host    *hostname.Target `json:"host,omitzero"` // set if it is the sandbox that asks
 }
 
 // seq is where the request lies in the journal, which is also the id of one that is no copy.

@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-	"syscall"
 	"unicode/utf8"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -19,6 +18,7 @@ import (
 	"github.com/acpmux/acpmux/internal/keeper"
 	"github.com/acpmux/acpmux/internal/policy"
 	"github.com/acpmux/acpmux/internal/proc"
+	"github.com/acpmux/acpmux/internal/sandbox"
 	"github.com/acpmux/acpmux/protocol"
 )
 
@@ -139,36 +139,23 @@ func (a *agent) permit(kind, target string) error {
 	return nil
 }
 
-// openFile never waits, as it would on a FIFO.
-func (a *agent) openFile(kind, path string, flag int) (*os.File, error) {
+// checkPath refuses a path that the agent may not use. What the sandbox refuses, it says itself.
+func (a *agent) checkPath(kind, path string) error {
 	if !filepath.IsAbs(path) {
-		return nil, protocol.Errorf(protocol.ReasonBadParams, "path %q is not absolute", path)
-	} else if err := a.permit(kind, path); err != nil {
-		return nil, err
+		return protocol.Errorf(protocol.ReasonBadParams, "path %q is not absolute", path)
 	}
-	if flag&os.O_CREATE != 0 {
-		if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-			return nil, err
-		}
-	}
-	file, err := os.OpenFile(path, flag|syscall.O_NONBLOCK, 0o666)
-	if err != nil {
-		return nil, err
-	}
-	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
-		_ = file.Close()
-		return nil, cmp.Or(err, fmt.Errorf("%s is not a regular file", path))
-	}
-	return file, nil
+	return a.permit(kind, path)
 }
 
 func (a *agent) readFile(p toolParams) (any, error) {
-	file, err := a.openFile(policy.KindRead, p.Path, os.O_RDONLY)
-	if err != nil {
+	if err := a.checkPath(policy.KindRead, p.Path); err != nil {
 		return nil, err
 	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, 16*maxToolText+1))
+	read := sandbox.ReadFile
+	if a.box != nil {
+		read = a.box.Door().ReadFile
+	}
+	data, err := read(p.Path, 16*maxToolText+1)
 	if err != nil {
 		return nil, err
 	}
@@ -186,16 +173,12 @@ func (a *agent) readFile(p toolParams) (any, error) {
 }
 
 func (a *agent) writeFile(p toolParams) error {
-	file, err := a.openFile(policy.KindEdit, p.Path, os.O_WRONLY|os.O_CREATE)
-	if err != nil {
+	if err := a.checkPath(policy.KindEdit, p.Path); err != nil {
 		return err
+	} else if a.box != nil {
+		return a.box.Door().WriteFile(p.Path, []byte(p.Content))
 	}
-	// In place, to keep the file's mode and links, and cut last, so that it is never empty.
-	_, err = file.WriteString(p.Content)
-	if err == nil {
-		err = file.Truncate(int64(len(p.Content)))
-	}
-	return errors.Join(err, file.Close())
+	return sandbox.WriteFile(p.Path, []byte(p.Content))
 }
 
 func (a *agent) terminalFile(id string) string { return a.s.folder.Path(terminalsDir, a.id, id) }
@@ -232,11 +215,16 @@ func (a *agent) createTerminal(id string, p toolParams) (int, error) {
 	if len(p.Args) > 0 {
 		spec.Argv = append([]string{"/bin/sh", "-c", `exec "$@"`, "sh", p.Command}, p.Args...)
 	}
-	env := a.s.m.agentEnv(a.s.id, spec.Dir, secrets.Env)
+	env := map[string]string{}
 	for _, v := range p.Variables {
 		env[v.Name] = v.Value
 	}
-	spec.Env = proc.EnvList(env)
+	if a.box != nil {
+		spec.Argv, spec.Env = a.box.Door().StandIn(a.s.m.executable, sandbox.Command{Argv: spec.Argv, Env: env, Dir: spec.Dir})
+		spec.Dir = "/"
+	} else {
+		spec.Env = proc.EnvList(with(a.s.m.agentEnv(a.s.id, spec.Dir, secrets.Env), env))
+	}
 	if err := os.MkdirAll(filepath.Dir(spec.Output), 0o700); err != nil {
 		return 0, err
 	} else if _, err := a.s.m.keeper.Spawn(a.id+"/"+id, spec); err != nil {

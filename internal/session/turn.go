@@ -182,6 +182,7 @@ func (s *Session) endTurn(stopReason string, failure *protocol.Error) {
 	if t == nil {
 		return
 	}
+	s.guardFolder()
 	s.dropRequests(t.StartSeq, "the turn ended")
 	result := protocol.Turn{
 		PromptID: t.PromptID, Steers: t.Steers, Status: protocol.TurnCompleted, StopReason: stopReason,

@@ -21,7 +21,7 @@ func known() []Profile {
 		Name: "claude", Kind: config.KindClaude, Argv: []string{"claude"},
 		Package: "@anthropic-ai/claude-code", Login: claudeLogin,
 		AskingModes: []string{"default", "plan"},
-		prepare:     prepareClaude,
+		prepare:     prepareClaude, state: claudeState(), signIn: []string{"claude", "auth", "login"},
 	}, {
 		Kind: config.KindACP, Argv: []string{"claude-agent-acp"},
 		Package: "@agentclientprotocol/claude-agent-acp", Login: claudeLogin,
@@ -31,24 +31,26 @@ func known() []Profile {
 			UntrustedMeta: protocol.Raw(`{"claudeCode":{"options":{"settings":` + claude.AskingSettings + `,"settingSources":["user"]}}}`),
 			OtherSuffix:   "_custom",
 		},
+		state: claudeState(), signIn: []string{"claude", "auth", "login"},
 	}, {
 		Name: "codex", Kind: config.KindACP, Argv: []string{"codex-acp"},
 		Package: "@agentclientprotocol/codex-acp", Login: "run `codex login`",
 		AskingModes: []string{"read-only"},
 		Dialect:     acp.Dialect{Protocol: 2}, // in v1 it reports a model error as an ordinary answer
-		prepare:     prepareCodex,
+		prepare:     prepareCodex, state: codexState(), signIn: []string{"codex", "login"},
 	}, {
 		Name: "gemini", Kind: config.KindACP, Argv: []string{"gemini", "--acp"},
 		Package: "@google/gemini-cli", Login: "run `gemini` and sign in, or set GEMINI_API_KEY",
 		AskingModes: []string{"default", "plan"},
 		Dialect:     acp.Dialect{TitledCommands: "run_shell_command", ModeText: "[MODE_UPDATE] ", MCPNeedsTrust: true, OwnFiles: true},
-		prepare:     prepareGemini,
+		prepare:     prepareGemini, state: geminiState(), signIn: []string{"gemini"},
 	}, {
 		// It asks in every mode, once prepareOpenCode has told it to.
 		Name: "opencode", Kind: config.KindACP, Argv: []string{"opencode", "acp"},
 		Package: "opencode-ai", Login: "run `opencode auth login`",
-		prepare: prepareOpenCode,
+		prepare: prepareOpenCode, state: openCodeState(), signIn: []string{"opencode", "auth", "login"},
 	}, {
 		Name: shellName, Kind: config.KindACP, Argv: []string{ourselves, "shell-agent"},
+		state: &state{pack: func(*packer) {}}, // it has no model
 	}}
 }

@@ -29,6 +29,8 @@ type Profile struct {
 
 	// prepare, if set, edits the environment of one start and returns more arguments for it.
 	prepare func(l harness.Launch, env map[string]string) ([]string, error)
+	state   *state   // nil if we know nothing of it
+	signIn  []string // the command
 }
 
 // Find looks for the program on env's PATH, and keeps the answer in p.Path. The

@@ -1,0 +1,102 @@
+package autorun
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+)
+
+// parents maps the last element of each of Paths to the folder that it must be in, or to "".
+var parents = sync.OnceValue(func() map[string]string {
+	byName := map[string]string{}
+	for _, entry := range Paths {
+		dir, name := path.Split(entry)
+		byName[name] = strings.TrimSuffix(dir, "/")
+	}
+	return byName
+})
+
+// telling reports whether a file of this name can be, or can make, an auto-run file.
+func telling(name string) bool {
+	name = strings.ToLower(name)
+	_, listed := parents()[name]
+	return listed || name == ".git" || name == ".vscode" || name == "head"
+}
+
+// walker finds the auto-run files below a folder. It follows no links.
+type walker struct {
+	root    string
+	enter   func(dir string)       // may be nil
+	found   func(file string) bool // reports whether to search a folder as well
+	gitDirs map[string]bool
+}
+
+func (w *walker) walk(dir string) error {
+	if w.enter != nil {
+		w.enter(dir)
+	}
+	entries, err := readDir(path.Join(w.root, dir))
+	if err != nil {
+		return err
+	}
+	has := func(name string) bool {
+		return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return strings.EqualFold(e.Name(), name) })
+	}
+	// Git takes any folder with these files for a repository, whatever its name.
+	base := strings.ToLower(path.Base(path.Join(w.root, dir)))
+	inGit := base == ".git" || (has("HEAD") && (has("objects") || has("commondir")))
+	if inGit {
+		w.gitDirs[dir] = true
+	}
+	for _, entry := range entries {
+		name := strings.ToLower(entry.Name())
+		parent, listed := parents()[name]
+		listed = listed && (parent == "" || parent == base || (parent == ".git" && inGit))
+		listed = listed || (name == ".git" && !entry.IsDir()) || (name == ".vscode" && entry.Type() == fs.ModeSymlink)
+		search := entry.IsDir() && name != "node_modules" && (base != ".git" || (name != "objects" && name != "refs" && name != "logs"))
+		if listed {
+			search = w.found(path.Join(dir, entry.Name())) && search
+		}
+		if search {
+			if err := w.walk(path.Join(dir, entry.Name())); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// readDir passes over a folder that has gone or is another user's. One of ours
+// is opened up, since a file can be run from a folder that cannot be listed.
+func readDir(dir string) ([]fs.DirEntry, error) {
+	entries, err := list(dir)
+	if errors.Is(err, fs.ErrPermission) {
+		info, statErr := os.Lstat(dir)
+		if statErr != nil || info.Mode()&0o100 == 0 || int(info.Sys().(*syscall.Stat_t).Uid) != os.Getuid() {
+			return nil, nil //nolint:nilerr // see above
+		}
+		if err = os.Chmod(dir, info.Mode()|0o400); err == nil {
+			entries, err = list(dir)
+		}
+	}
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.ELOOP) {
+		return nil, nil
+	}
+	return entries, err
+}
+
+// list is os.ReadDir without the sorting and the poller, which together take most of its time.
+func list(dir string) ([]fs.DirEntry, error) {
+	fd, err := syscall.Open(dir, syscall.O_RDONLY|syscall.O_DIRECTORY|syscall.O_NOFOLLOW|syscall.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, &fs.PathError{Op: "list", Path: dir, Err: err}
+	}
+	file := os.NewFile(uintptr(fd), dir)
+	defer file.Close()
+	return file.ReadDir(-1)
+}
