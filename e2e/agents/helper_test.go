@@ -49,12 +49,17 @@ func TestClaudeRunsACodexHelper(t *testing.T) {
 
 // TestAgentsRunHelpers also shows that the server does not pass for background work, which would keep the agent awake.
 func TestAgentsRunHelpers(t *testing.T) {
-	forEach(t, []Agent{Claude(), ClaudeACP(), Codex(), OpenCode()}, func(t *testing.T, b *Bench) {
+	forEach(t, All(), func(t *testing.T, b *Bench) {
 		config := rig.Decode[rig.Object](b.Rig, []byte(b.Read(b.Home.Config())))
 		config["hibernateSeconds"], config["permissionPolicy"] = 2, "approve-all"
 		b.Configure(config)
+		if b.Name == Gemini().Name {
+			b.OK("trust")
+		}
 		use := func(tool string, input rig.Object) step {
 			switch b.Name {
+			case Gemini().Name:
+				return step{Tool: "mcp_acpmux_" + tool, Input: input}
 			case Codex().Name:
 				return step{Namespace: "mcp__acpmux", Tool: tool, Input: input}
 			case OpenCode().Name:
