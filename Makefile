@@ -35,7 +35,7 @@ ROOT_TESTS = $(shell grep -lx '//go:build root' e2e/*_test.go | xargs sed -n 's/
 test-root:
 	go test -tags root -run '^($(ROOT_TESTS))$$' ./e2e
 
-# Needs bubblewrap and git on PATH.
+# Needs bubblewrap, git and curl.
 test-sandbox:
 	scripts/install-agents.sh
 	go test -tags sandbox -timeout 30m ./e2e/sandbox
