@@ -73,6 +73,7 @@ func (a Agent) Install(r *rig.Rig, url string) {
 	env, files := a.Setup(url)
 	maps.Copy(r.Env, env)
 	r.Env["SHELL"] = r.Path("bin", "bash")
+	r.Env["OPENSSL_CONF"] = os.DevNull // Node looks in the folder it was installed to, which another user may not read
 	for name, content := range files {
 		r.Mkdir("user", filepath.Dir(name))
 		r.Write(r.Path("user", name), content)
