@@ -146,7 +146,7 @@ func TestConversationFollowsItsSession(t *testing.T) {
 	}
 }
 
-// Gemini cannot fork, so its conversation is taken across and back by hand.
+// Gemini cannot fork, so its conversation is copied across and back by the test.
 func TestGeminiConversationSurvivesTheCrossing(t *testing.T) {
 	b := newBench(t, agents.Gemini())
 	say := b.talker()

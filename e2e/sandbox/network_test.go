@@ -3,7 +3,11 @@
 package sandbox
 
 import (
+	"archive/tar"
+	"bytes"
+	"compress/gzip"
 	"encoding/pem"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -13,6 +17,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/fstest"
 
 	"github.com/acpmux/acpmux/e2e/agents"
 	"github.com/acpmux/acpmux/e2e/rig"
@@ -29,16 +34,22 @@ type site struct {
 // A sandbox keeps 127.0.0.1 to itself, and sends the rest of the loopback range to the proxy like any address.
 const far = "127.0.0.2"
 
-func newSite(t *testing.T, address string) *site {
+func serve(t *testing.T, address string, handle http.HandlerFunc) *httptest.Server {
 	listener, err := net.Listen("tcp", address+":0")
 	rig.Check(t, err)
-	s := &site{host: listener.Addr().String()}
-	s.Server = &httptest.Server{Listener: listener, Config: &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	server := &httptest.Server{Listener: listener, Config: &http.Server{Handler: handle}}
+	server.Start()
+	t.Cleanup(server.Close)
+	return server
+}
+
+func newSite(t *testing.T, address string) *site {
+	s := &site{}
+	s.Server = serve(t, address, func(w http.ResponseWriter, r *http.Request) {
 		s.visits.Add(1)
 		fmt.Fprintf(w, "served%s\n", r.Header.Get("Authorization"))
-	})}}
-	s.Start()
-	t.Cleanup(s.Close)
+	})
+	s.host = s.Listener.Addr().String()
 	return s
 }
 
@@ -126,6 +137,25 @@ func TestKeyGoesOnlyToItsEndpoint(t *testing.T) {
 	l.works(s, call+model.URL+"/account/keys")
 	rig.Equal(t, got.Load(), any(""))
 	rig.Contains(t, l.works(s, call+other.URL), "servedBearer acpmux-placeholder-")
+}
+
+func TestPackagesInstallFromAnAllowedHost(t *testing.T) {
+	l := newLab(t)
+	var packed bytes.Buffer
+	zip := gzip.NewWriter(&packed)
+	archive := tar.NewWriter(zip)
+	rig.Check(t, errors.Join(archive.AddFS(fstest.MapFS{
+		"package/package.json": {Data: []byte(`{"name":"made-up","version":"1.0.0"}`)},
+		"package/index.js":     {Data: []byte(`console.log("installed")`)},
+		"package/.envrc":       {Data: []byte("# packages do ship these")},
+	}), archive.Close(), zip.Close()))
+	registry := serve(t, far, func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(packed.Bytes()) })
+	l.Env["PATH"] += ":" + agents.Installed(t, "node", "bin")
+	l.Env["npm_config_registry"] = registry.URL
+	l.put("package.json", "{}")
+	s := l.start("s", "--allow-host", far)
+	rig.Contains(t, l.works(s, "npm install --no-audit --no-update-notifier "+registry.URL+`/made-up.tgz && node -e 'require("made-up")'`), "installed")
+	rig.Equal(t, warnings(s), "[]")
 }
 
 func TestForward(t *testing.T) {

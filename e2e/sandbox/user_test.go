@@ -30,10 +30,11 @@ func TestAsAnOrdinaryUser(t *testing.T) {
 	built := rig.Built(t)
 
 	// Root's home is closed to the user, so what is in it is mounted elsewhere, for this process tree alone.
+	// An empty one takes its place, since Node looks for a file where it was installed and fails if it may not.
 	cmd := exec.Command("/bin/sh", "-euc", `
 		mkdir bin home cache go
 		cp "$1" test && cp "$2" "$3" bin/ && chown -R `+user+` .
-		mount --bind -o ro "$4" cache && mount --bind -o ro "$5" go
+		mount --bind -o ro "$4" cache && mount --bind -o ro "$5" go && mount -t tmpfs none ~root
 		exec setpriv --reuid `+user+` --regid `+user+` --clear-groups ./test -test.v -test.timeout 20m -test.run "$6"`,
 		"sh", self, built.Acpmux, built.Agent, agents.Installed(t), goRoot(t), *asUser)
 	cmd.Dir, cmd.SysProcAttr = dir, &syscall.SysProcAttr{Unshareflags: syscall.CLONE_NEWNS}

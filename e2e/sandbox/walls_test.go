@@ -30,6 +30,10 @@ func TestOnlyTheFolderIsInReach(t *testing.T) {
 	rig.Lacks(t, env, "made-up")
 	rig.Contains(t, l.works(s, "cat /proc/self/status"), "CapEff:\t0000000000000000", "CapBnd:\t0000000000000000", "NoNewPrivs:\t1", "Seccomp:\t2")
 
+	// The search that the tests of real agents rely on does find what is there.
+	l.works(s, "echo planted-secret > $HOME/note; "+search("planted-secret"))
+	rig.Contains(t, l.Read("found"), "/note\n")
+
 	// The cache is the project's, and the temporary folder is the sandbox's.
 	second := l.start("second")
 	rig.Equal(t, l.works(second, "cat $XDG_CACHE_HOME/entry"), "cached\n")

@@ -94,6 +94,11 @@ func (g *Guard) Sweep(aside string, enter func(dir string)) (Findings, error) {
 	}
 	defer root.Close()
 
+	// Git removes this folder with the last worktree. What is in the next one is judged as new.
+	maps.DeleteFunc(g.Known, func(file string, was identity) bool {
+		now, _ := identify(filepath.Join(g.Root, file))
+		return path.Base(file) == "worktrees" && was.Link == "" && now != was
+	})
 	fresh := slices.Clone(g.Awaited)
 	w := walker{root: g.Root, enter: enter, gitDirs: map[string]bool{}, found: func(file string) bool {
 		if _, known := g.Known[file]; known {

@@ -222,6 +222,8 @@ func (a *agent) createTerminal(id string, p toolParams) (int, error) {
 	if a.box != nil {
 		spec.Argv, spec.Env = a.box.Door().StandIn(a.s.m.executable, sandbox.Command{Argv: spec.Argv, Env: env, Dir: spec.Dir})
 		spec.Dir = "/"
+	} else if err := a.s.m.boxes.Sweep(spec.Dir); err != nil {
+		return 0, err
 	} else {
 		spec.Env = proc.EnvList(with(a.s.m.agentEnv(a.s.id, spec.Dir, secrets.Env), env))
 	}

@@ -146,7 +146,7 @@ func (k *packer) parse(name string, data []byte) harness.Object {
 	if strings.HasSuffix(name, ".toml") {
 		err = toml.Unmarshal(data, &settings)
 	} else if len(bytes.TrimSpace(data)) > 0 {
-		if data, err = hujson.Standardize(data); err == nil {
+		if data, err = hujson.Standardize(append(data, '\n')); err == nil {
 			err = jsonrpc.Unmarshal(data, &settings)
 		}
 	}

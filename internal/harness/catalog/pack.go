@@ -76,6 +76,7 @@ func packCodex(k *packer) {
 	settings := k.load(filepath.Join(k.dir, "config.toml"))
 	merge(settings, k.parse("CODEX_CONFIG", []byte(k.env["CODEX_CONFIG"])))
 	clean := k.scrub(settings)
+	k.Env["CODEX_CONFIG"] = "{}" // it is in the file now
 	clean["cli_auth_credentials_store"], clean["check_for_update_on_startup"] = "file", false
 	set(clean, false, "analytics", "enabled")
 	set(clean, false, "features", "plugins")
