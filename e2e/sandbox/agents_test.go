@@ -85,6 +85,9 @@ func TestRealAgentWorksInside(t *testing.T) {
 			rig.Equal(t, request.Key, agents.Key)
 			rig.Contains(t, request.Body, instruction)
 			rig.Lacks(t, request.Body, agents.Key)
+			if agent.Name != "gemini" { // which takes MCP servers only in a trusted folder
+				rig.Contains(t, request.Get("tools").Raw, "acpmux")
+			}
 			s := b.Find("s")
 			rig.Equal(t, s.Info().Sandboxed, true)
 			entries, err := os.ReadDir(b.Work)

@@ -110,6 +110,15 @@ func TestLauncherFromTheProjectIsIgnored(t *testing.T) {
 	rig.Equal(t, l.Exists(l.Path("ran")), false)
 }
 
+func TestFolderThatBecameALinkIsRefused(t *testing.T) {
+	l := newLab(t)
+	l.start("inner", "--cwd", l.Mkdir("work", "sub"))
+	l.OK("session", "stop", "inner")
+	l.works(l.start("outer"), "rm -r sub && ln -s "+l.Mkdir("user", "private")+" sub")
+	rig.Contains(t, l.Fails(1, "send", "inner", "touch ran"), "now leads to "+l.Path("user", "private"))
+	rig.Equal(t, l.Exists("sub/ran"), false)
+}
+
 func TestBadInputIsRefused(t *testing.T) {
 	l := newLab(t)
 	l.OK("daemon", "start")

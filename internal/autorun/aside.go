@@ -30,7 +30,7 @@ func moveAside(root *os.Root, file, aside string) (string, error) {
 		err = root.Rename(file, parked)
 	}
 	if errors.Is(err, syscall.EXDEV) {
-		parked, err = file, nil
+		parked = file
 	} else if err != nil {
 		return "", err
 	}

@@ -29,11 +29,11 @@ type identity struct {
 // Survey records the auto-run files below root.
 func Survey(root string) (*Guard, error) {
 	g := &Guard{Root: root, Known: map[string]identity{}}
-	w := walker{root: root, gitDirs: map[string]bool{}, found: func(file string) bool {
+	w := walker{root: root, found: func(file string) bool {
 		g.record(file)
 		return false
 	}}
-	return g, w.walk(".")
+	return g, w.run()
 }
 
 func (g *Guard) record(file string) {
@@ -100,14 +100,14 @@ func (g *Guard) Sweep(aside string, enter func(dir string)) (Findings, error) {
 		return path.Base(file) == "worktrees" && was.Link == "" && now != was
 	})
 	fresh := slices.Clone(g.Awaited)
-	w := walker{root: g.Root, enter: enter, gitDirs: map[string]bool{}, found: func(file string) bool {
+	w := walker{root: g.Root, enter: enter, found: func(file string) bool {
 		if _, known := g.Known[file]; known {
 			return false
 		}
 		fresh = append(fresh, file)
 		return true
 	}}
-	errs := []error{w.walk(".")}
+	errs := []error{w.run()}
 
 	var found Findings
 	hold := func(file string) {

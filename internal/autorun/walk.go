@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -30,19 +31,39 @@ func telling(name string) bool {
 
 // walker finds the auto-run files below a folder. It follows no links.
 type walker struct {
-	root    string
-	enter   func(dir string)       // may be nil
-	found   func(file string) bool // reports whether to search a folder as well
+	root  string
+	enter func(dir string)       // may be nil
+	found func(file string) bool // runs under mu, and reports whether to search a folder as well
+
+	helpers sync.WaitGroup
+	busy    chan struct{} // holds a token for each helper
+	mu      sync.Mutex
 	gitDirs map[string]bool
+	err     error
 }
 
-func (w *walker) walk(dir string) error {
+// run searches on several cores, since every start and turn in a sandbox waits for it.
+func (w *walker) run() error {
+	w.busy, w.gitDirs = make(chan struct{}, min(runtime.GOMAXPROCS(0), 8)), map[string]bool{}
+	w.walk(".")
+	w.helpers.Wait()
+	return w.err
+}
+
+func (w *walker) locked(do func()) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	do()
+}
+
+func (w *walker) walk(dir string) {
 	if w.enter != nil {
 		w.enter(dir)
 	}
 	entries, err := readDir(path.Join(w.root, dir))
 	if err != nil {
-		return err
+		w.locked(func() { w.err = err })
+		return
 	}
 	has := func(name string) bool {
 		return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return strings.EqualFold(e.Name(), name) })
@@ -51,7 +72,7 @@ func (w *walker) walk(dir string) error {
 	base := strings.ToLower(path.Base(path.Join(w.root, dir)))
 	inGit := base == ".git" || (has("HEAD") && (has("objects") || has("commondir")))
 	if inGit {
-		w.gitDirs[dir] = true
+		w.locked(func() { w.gitDirs[dir] = true })
 	}
 	for _, entry := range entries {
 		name := strings.ToLower(entry.Name())
@@ -59,16 +80,29 @@ func (w *walker) walk(dir string) error {
 		listed = listed && (parent == "" || parent == base || (parent == ".git" && inGit))
 		listed = listed || (name == ".git" && !entry.IsDir()) || (name == ".vscode" && entry.Type() == fs.ModeSymlink)
 		search := entry.IsDir() && name != "node_modules" && (base != ".git" || (name != "objects" && name != "refs" && name != "logs"))
+		if !listed && !search {
+			continue
+		}
+		file := path.Join(dir, entry.Name())
 		if listed {
-			search = w.found(path.Join(dir, entry.Name())) && search
+			w.locked(func() { search = w.found(file) && search })
 		}
 		if search {
-			if err := w.walk(path.Join(dir, entry.Name())); err != nil {
-				return err
-			}
+			w.descend(file)
 		}
 	}
-	return nil
+}
+
+func (w *walker) descend(dir string) {
+	select {
+	case w.busy <- struct{}{}:
+		w.helpers.Go(func() {
+			w.walk(dir)
+			<-w.busy
+		})
+	default:
+		w.walk(dir)
+	}
 }
 
 // readDir passes over a folder that has gone or is another user's. One of ours

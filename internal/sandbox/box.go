@@ -126,6 +126,7 @@ func (b *Box) keepProxy() {
 func (b *Box) watch(alert func()) {
 	watcher := autorun.NewWatcher()
 	context.AfterFunc(b.ctx, watcher.Close)
+	time.Sleep(100 * time.Millisecond) // the agent is starting, and the first sweep misses nothing by waiting
 	for more := true; more; more = watcher.Wait() {
 		began := time.Now()
 		if _ = b.sweepWith(watcher.Add); b.all.hasNews(b.Owner) { // a failure is News

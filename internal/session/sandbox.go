@@ -6,6 +6,8 @@ import (
 	"io"
 	"net"
 	"os"
+	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -39,6 +41,7 @@ func (c *confinement) fits(set *settings) bool {
 const (
 	sandboxHome = "home"      // the agent's, in a sandbox
 	insideMark  = "sandboxed" // a file that exists if the conversation was last in that home
+	folderPin   = "folder"    // the working folder of the last sandbox, and what its links led to
 )
 
 // ServeSandboxes says what answers on each sandbox's own socket. Connections wait until it is called.
@@ -49,6 +52,9 @@ func (m *Manager) ServeSandboxes(serve func(listener *net.UnixListener, sessionI
 
 // confine returns the command that starts an agent in a new sandbox. It changes launch to match.
 func (s *Session) confine(ctx context.Context, p plan, profile *catalog.Profile, launch *harness.Launch, state *agentState) (keeper.Spec, error) {
+	if err := s.pinFolder(p); err != nil {
+		return keeper.Spec{}, err
+	}
 	cfg := s.m.config.Current().Sandbox
 	kit, notes, err := profile.Kit(launch.Env, cfg)
 	if err != nil {
@@ -79,6 +85,22 @@ func (s *Session) confine(ctx context.Context, p plan, profile *catalog.Profile,
 		return keeper.Spec{}, err
 	}
 	return keeper.Spec{Argv: argv, Dir: "/", Listen: string(box.Door())}, nil
+}
+
+// pinFolder refuses a working folder that now leads somewhere else. An agent
+// whose own folder is above it could have made it a link to anywhere.
+func (s *Session) pinFolder(p plan) error {
+	now, err := filepath.EvalSymlinks(p.Cwd)
+	if err != nil {
+		return err
+	}
+	pinned, _ := os.ReadFile(s.folder.Path(folderPin)) // there is none at first
+	if before, same := strings.CutPrefix(string(pinned), p.Cwd+"\x00"); !same {
+		return os.WriteFile(s.folder.Path(folderPin), []byte(p.Cwd+"\x00"+now), 0o600)
+	} else if before != now {
+		return protocol.Errorf(protocol.ReasonSandboxFolder, "%s now leads to %s; if that is right, run `acpmux session set %s cwd=%[2]s`", p.Cwd, now, p.Name)
+	}
+	return nil
 }
 
 // enter starts the agent in its sandbox, if it has one, once that has passed its canary.

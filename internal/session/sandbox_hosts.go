@@ -28,7 +28,7 @@ func (a *agent) admit(ctx context.Context, t hostname.Target) (egress.Answer, er
 	answer := egress.Answer{Private: cfg.Private()}
 	forProject, err := a.box.Project.Hosts()
 	if err != nil {
-		return egress.Answer{Why: err.Error()}, nil //nolint:nilerr // an error would only have the proxy ask again
+		return egress.Answer{Why: err.Error()}, nil // an error would only have the proxy ask again
 	}
 	decided := make(chan string, 1)
 	err = a.Do(func() {

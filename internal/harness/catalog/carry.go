@@ -160,7 +160,8 @@ func (p *Profile) carryOpenCode(ctx context.Context, m Move) error {
 			env = []string{"PATH=" + m.Env["PATH"], "HOME=" + home}
 		}
 		cmd := exec.CommandContext(ctx, program, args...)
-		cmd.Dir, cmd.Stdout, cmd.Env = m.Cwd, stdout, append(env, "npm_config_offline=true")
+		cmd.Dir, cmd.Stdout, cmd.Env = m.Cwd, stdout, env
+		cmd.Env = append(cmd.Env, "npm_config_offline=true")
 		for _, feature := range []string{"PROJECT_CONFIG", "AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS"} {
 			cmd.Env = append(cmd.Env, "OPENCODE_DISABLE_"+feature+"=1")
 		}
