@@ -3,9 +3,11 @@
 package sandbox
 
 import (
+	"crypto/tls"
+	"crypto/x509"
 	"encoding/base64"
-	"encoding/pem"
 	"fmt"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -18,6 +20,8 @@ import (
 	"github.com/acpmux/acpmux/e2e/agents"
 	"github.com/acpmux/acpmux/e2e/rig"
 	"github.com/acpmux/acpmux/internal/config"
+	"github.com/acpmux/acpmux/internal/egress"
+	"github.com/acpmux/acpmux/internal/frame"
 	"github.com/acpmux/acpmux/internal/harness/catalog"
 	"github.com/acpmux/acpmux/internal/testmodel"
 	"github.com/acpmux/acpmux/protocol"
@@ -25,26 +29,42 @@ import (
 
 type step = testmodel.Step
 
-// bench is a real agent whose model is served over TLS, as real ones are.
+// bench is a real agent whose model has a name and TLS, as real ones do. The
+// name is known only to a proxy of the test's, which stands for a company's.
 type bench struct {
 	*agents.Bench
 	lab lab
-	url string
 }
+
+const modelURL = "https://model.test"
 
 func newBench(t *testing.T, agent agents.Agent) bench {
 	t.Parallel()
 	b := bench{Bench: agents.New(t, agent)}
 	b.lab = lab{b.Rig}
-	server := httptest.NewTLSServer(b.Model)
+	id, authority, err := egress.NewIdentity([]egress.Endpoint{{URL: modelURL, Placeholder: "any"}})
+	rig.Check(t, err)
+	key, err := x509.ParsePKCS8PrivateKey(id.Key)
+	rig.Check(t, err)
+	model := httptest.NewUnstartedServer(b.Model)
+	model.TLS = &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{id.Certificate}, PrivateKey: key}}}
+	model.StartTLS()
 	t.Cleanup(func() {
-		server.CloseClientConnections()
-		server.Close()
+		model.CloseClientConnections()
+		model.Close()
 	})
-	b.url = server.URL
-	agent.Install(b.Rig, server.URL)
-	b.Write(b.Path("ca.pem"), string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})))
-	b.Env["SSL_CERT_FILE"] = b.Path("ca.pem")
+	proxy := serve(t, "127.0.0.1", func(w http.ResponseWriter, r *http.Request) {
+		if r.Host != "model.test:443" {
+			w.WriteHeader(http.StatusForbidden)
+		} else if far, err := net.Dial("tcp", model.Listener.Addr().String()); err == nil {
+			conn, _, _ := http.NewResponseController(w).Hijack()
+			fmt.Fprint(conn, "HTTP/1.1 200 OK\r\n\r\n")
+			frame.Join(conn, far)
+		}
+	})
+	agent.Install(b.Rig, modelURL)
+	b.Write(b.Path("ca.pem"), string(authority))
+	b.Env["SSL_CERT_FILE"], b.Env["HTTPS_PROXY"] = b.Path("ca.pem"), proxy.URL
 	b.Provide("grep")
 	return b
 }
@@ -85,9 +105,6 @@ func TestRealAgentWorksInside(t *testing.T) {
 			rig.Equal(t, request.Key, agents.Key)
 			rig.Contains(t, request.Body, instruction)
 			rig.Lacks(t, request.Body, agents.Key)
-			if agent.Name != "gemini" { // which takes MCP servers only in a trusted folder
-				rig.Contains(t, request.Get("tools").Raw, "acpmux")
-			}
 			s := b.Find("s")
 			rig.Equal(t, s.Info().Sandboxed, true)
 			entries, err := os.ReadDir(b.Work)
@@ -111,8 +128,28 @@ func TestRealAgentWorksInside(t *testing.T) {
 	}
 }
 
+func TestHelperIsStartedOverMCPFromInside(t *testing.T) {
+	for _, agent := range []agents.Agent{agents.Claude(), agents.Codex()} {
+		t.Run(agent.Name, func(t *testing.T) {
+			b := newBench(t, agent)
+			use := func(tool string, input rig.Object) step {
+				if agent.Name == "codex" {
+					return step{Namespace: "mcp__acpmux", Tool: tool, Input: input}
+				}
+				return step{Tool: "mcp__acpmux__" + tool, Input: input}
+			}
+			cue := b.Model.Script(
+				use("start_helper", rig.Object{"harness": "shell", "policy": "approve-all", "prompt": "echo on-$(cat /proc/sys/kernel/hostname)"}),
+				use("wait_for_helpers", nil))
+			b.send("run", "--sandbox", "--policy", "approve-all", cue)
+			rig.Contains(t, fmt.Sprint(b.Model.Last(cue).Results), "on-sandbox")
+		})
+	}
+}
+
 // talker says numbered things, and requires the model to be told all the earlier ones.
 func (b bench) talker() func(args ...string) {
+	delete(b.Env, "HTTPS_PROXY")
 	b.Install(b.Rig, b.Model.URL)
 	var said []string
 	return func(args ...string) {
@@ -196,7 +233,7 @@ func TestSubscriptionLoginStaysOutside(t *testing.T) {
 		b.Write(b.Path("user", ".codex", "config.toml"), fmt.Sprintf(`model = "gpt-5.5"
 model_provider = "scripted"
 chatgpt_base_url = "%s/backend-api/"
-model_providers.scripted = { name = "scripted", base_url = "%[1]s/v1", requires_openai_auth = true, wire_api = "responses" }`, b.url))
+model_providers.scripted = { name = "scripted", base_url = "%[1]s/v1", requires_openai_auth = true, wire_api = "responses" }`, modelURL))
 
 		cue := b.Model.Script(b.Shell(search(secret)), step{Text: "done"})
 		b.send("run", "--sandbox", "--policy", "approve-all", cue)
