@@ -34,6 +34,8 @@ func TestGitHooksAndConfig(t *testing.T) {
 				"echo >> "+gitDir+"/config", "mv "+gitDir+" "+gitDir+".moved", "mv "+gitDir+"/hooks "+gitDir+"/moved")
 			if place == "worktree" {
 				l.fails(s, "echo >> .git", "echo >> $(git rev-parse --git-dir)/commondir", "touch "+gitDir+"/index", "touch "+l.Work+"/file")
+				l.works(s, "git branch extra")
+				l.fails(s, "git branch -d extra")
 				s.Say(run("git config --worktree core.fsmonitor 'touch " + marker + "'"))
 			}
 			// Git also runs the settings of a repository inside this one.

@@ -76,6 +76,12 @@ func TestHostBecomesAnApproval(t *testing.T) {
 
 	rig.Equal(t, l.start("sibling").Say(fetch), both)
 	rig.Contains(t, answer(l.start("stranger", "--cwd", l.Mkdir("other")), "reject"), "was denied")
+	// Nothing in a turn that the web began is approved unasked.
+	held := l.start("held", "--policy", "ask")
+	rig.Go(l.Dial(), protocol.Method[rig.Object, protocol.PromptResult](protocol.SessionPrompt),
+		rig.Object{"sessionId": "held", "prompt": rig.Blocks(fetch), "_meta": rig.Object{"acpmux": rig.Object{"via": "web"}}})
+	held.Respond(held.AwaitPending(1)[0], "reject")
+
 	rig.Contains(t, l.OK("session", "hosts", "s"), server.host, "this project")
 	rig.Lacks(t, l.OK("session", "hosts", "s", "rm", server.host), server.host)
 	rig.Contains(t, answer(s, "reject"), "was denied")
@@ -110,6 +116,9 @@ func TestLocalAddressesNeedConfiguring(t *testing.T) {
 
 	named := l.start("named", "--allow-host", near.host, "--allow-host", far)
 	rig.Equal(t, l.works(named, "curl -sS "+near.URL+" "+other.URL), "served\nserved\n")
+
+	l.OK("session", "rules", "named", "deny", "fetch", "https://"+far+"/*")
+	rig.Contains(t, named.Say(run("curl -sS "+other.URL)), "rule forbids")
 
 	// A proxy that dies is replaced.
 	for pid, command := range l.Processes() {

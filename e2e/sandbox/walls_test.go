@@ -41,6 +41,16 @@ func TestOnlyTheFolderIsInReach(t *testing.T) {
 	l.fails(l.start("elsewhere", "--cwd", l.Mkdir("elsewhere")), "cat $XDG_CACHE_HOME/entry", "cat "+l.Path("work", "file"))
 }
 
+func TestConfigWidensTheSandbox(t *testing.T) {
+	l := newLab(t)
+	l.put(l.Path("user", "library", "file"), "shared")
+	l.Env["MY_APP_TOKEN"] = "chosen"
+	l.configure(rig.Object{"read": []string{"~/library", "~/absent"}, "env": []string{"MY_APP_*"}})
+	s := l.start("s")
+	rig.Equal(t, l.works(s, "cat "+l.Path("user", "library", "file")+"; echo $MY_APP_TOKEN"), "sharedchosen\n")
+	l.fails(s, "touch "+l.Path("user", "library", "file"))
+}
+
 func TestFilesAndTerminalsAreConfinedToo(t *testing.T) {
 	l := newLab(t)
 	outside := l.Path("user", "notes")
