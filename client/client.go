@@ -32,7 +32,7 @@ import (
 const (
 	ReasonNotRunning protocol.Reason = "daemon.not_running"
 	ReasonShutDown   protocol.Reason = "daemon.shut_down"
-	ReasonLost       protocol.Reason = "connection.lost"
+	ReasonLost                       = protocol.ReasonLost
 )
 
 // Options say which daemon to use. The zero value means the one that the

@@ -23,11 +23,11 @@ var layers = [][]string{
 	{"internal/server"},
 	{"internal/listener", "internal/peer", "internal/transfer", "internal/cloud"},
 	{"internal/session"},
-	{"internal/harness", "internal/sandbox", "internal/egress", "internal/worktree"},
+	{"internal/feed", "internal/harness", "internal/sandbox", "internal/egress", "internal/worktree"},
 	{"internal/journal", "internal/store", "internal/conduit", "internal/index", "internal/keeper", "internal/config", "internal/trust", "internal/keyring", "internal/audit"},
 	{"internal/authority", "internal/boundary", "internal/policy", "internal/autorun", "internal/proof"},
 	{"client"},
-	{"internal/frame", "internal/hostname", "internal/proc", "internal/home", "internal/loginenv"},
+	{"internal/frame", "internal/hostname", "internal/proc", "internal/home", "internal/loginenv", "internal/sshcmd"},
 	{"internal/jsonrpc", "internal/backlog", "internal/version"},
 	{"protocol"},
 }

@@ -17,6 +17,9 @@ type ChallengeParams struct {
 	SessionID string `json:"sessionId,omitzero"`
 }
 
+// MaybeSession returns the name, which may be "".
+func (p ChallengeParams) MaybeSession() string { return p.SessionID }
+
 // Challenge is what a proof must cover to be good once, on one machine.
 type Challenge struct {
 	Machine string `json:"machine"`
@@ -102,9 +105,10 @@ type EnrolParams struct {
 
 // AuditParams pages through the audit log, from the newest entries back.
 type AuditParams struct {
-	Session   string `json:"session,omitzero"` // its name or id, whether or not it still exists
-	BeforeSeq uint64 `json:"beforeSeq,omitzero"`
-	Limit     int    `json:"limit,omitzero"`
+	Session   string      `json:"session,omitzero"` // its name or id, whether or not it still exists
+	BeforeSeq uint64      `json:"beforeSeq,omitzero"`
+	Limit     int         `json:"limit,omitzero"`
+	Meta      Meta[Route] `json:"_meta,omitzero"`
 }
 
 // AuditResult is a page of entries, oldest first.
@@ -143,8 +147,9 @@ const (
 
 // TrustParams reads a folder's level or, with Level, sets it.
 type TrustParams struct {
-	Cwd   string     `json:"cwd"`
-	Level TrustLevel `json:"level,omitzero"`
+	Cwd   string      `json:"cwd"`
+	Level TrustLevel  `json:"level,omitzero"`
+	Meta  Meta[Route] `json:"_meta,omitzero"`
 }
 
 // TrustResult holds a folder's level.

@@ -8,6 +8,9 @@ type Ref struct {
 // Session returns the name. Params that embed Ref are about that one session.
 func (r Ref) Session() string { return r.SessionID }
 
+// MinIDPrefix is the least of an id that names a session, so that a short word matches none by chance.
+const MinIDPrefix = 4
+
 // InitializeParams opens a connection. Only ACP clients need to send it.
 type InitializeParams struct {
 	ProtocolVersion    int                `json:"protocolVersion"`
@@ -54,6 +57,7 @@ type NewParams struct {
 // Start holds the choices for a new session. All are optional.
 type Start struct {
 	Harness    string            `json:"harness,omitzero"`
+	Peer       string            `json:"peer,omitzero"` // the host to start on
 	Preset     string            `json:"preset,omitzero"`
 	Name       string            `json:"name,omitzero"`
 	Mode       string            `json:"mode,omitzero"`

@@ -30,9 +30,10 @@ const (
 
 // Environment variables that acpmux reads or gives to agents.
 const (
-	EnvHome    = "ACPMUX_HOME"
-	EnvSocket  = "ACPMUX_SOCKET"
-	EnvSession = "ACPMUX_SESSION_ID"
+	EnvHome     = "ACPMUX_HOME"
+	EnvSocket   = "ACPMUX_SOCKET"
+	EnvSession  = "ACPMUX_SESSION_ID"
+	EnvHostKind = "ACPMUX_HOST_KIND"
 )
 
 // How a WebSocket client says who it is, beside Authorization: Bearer, and how it wants its messages.

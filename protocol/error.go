@@ -95,11 +95,11 @@ func Errorf(reason Reason, format string, args ...any) *Error {
 		e.Code = CodeCancelled
 	case ReasonBadParams, ReasonAmbiguous, ReasonBadOption, ReasonBadAnswers, ReasonSetting, ReasonImport:
 		e.Code = CodeBadParams
-	case ReasonNoSession, ReasonNoDevice, ReasonNoOffer, ReasonNoHarness, ReasonNoPermission, ReasonNotQueued:
+	case ReasonNoSession, ReasonNoPeer, ReasonNoDevice, ReasonNoOffer, ReasonNoHarness, ReasonNoPermission, ReasonNotQueued:
 		e.Code = CodeNotFound
-	case ReasonInternal, ReasonAgentError, ReasonAgentStart, ReasonAgentOutput:
+	case ReasonInternal, ReasonPeerFault, ReasonAgentError, ReasonAgentStart, ReasonAgentOutput:
 		e.Code = CodeInternal
-	case ReasonStorage, ReasonStopping, ReasonInterrupted, ReasonResumeFailed:
+	case ReasonStorage, ReasonUnreachable, ReasonLost, ReasonStopping, ReasonInterrupted, ReasonResumeFailed:
 		e.Code, e.Data.Retryable = CodeInternal, true
 	case ReasonLimit, ReasonBusy:
 		e.Data.Retryable = true

@@ -33,6 +33,9 @@ type Event struct {
 // UpdatePrefix starts the Msg of every update.
 const UpdatePrefix = `{"jsonrpc":"2.0","method":"session/update","params":{`
 
+// EventPrefix starts every _acpmux/event from this daemon.
+const EventPrefix = `{"jsonrpc":"2.0","method":"` + NotifyEvent + `","params":{"sessionId":"`
+
 // IsUpdate reports whether an event is part of what the agent said or did. Its
 // Msg then holds an ACP v1 SessionUpdate at params.update.
 func IsUpdate(dir Dir, kind string, msg []byte) bool {

@@ -4,19 +4,19 @@ import "github.com/go-json-experiment/json"
 
 // DaemonInfo is the daemon's status.
 type DaemonInfo struct {
-	Version     string   `json:"version"`
-	PID         int      `json:"pid"`
-	KeeperPID   int      `json:"keeperPid"`
-	Home        string   `json:"home"`
-	Socket      string   `json:"socket"`
-	Listen      string   `json:"listen"`
-	Sessions    int      `json:"sessions"`
-	LiveAgents  int      `json:"liveAgents"`
-	Harnesses   []string `json:"harnesses"`
-	Peers       []Raw    `json:"peers"`
-	ListenError string   `json:"listenError,omitzero"` // why the listener is down
-	ConfigError string   `json:"configError,omitzero"` // why config.json is not the one in force
-	Damaged     []string `json:"damaged,omitzero"`     // stored sessions that did not open, with causes
+	Version     string     `json:"version"`
+	PID         int        `json:"pid"`
+	KeeperPID   int        `json:"keeperPid"`
+	Home        string     `json:"home"`
+	Socket      string     `json:"socket"`
+	Listen      string     `json:"listen"`
+	Sessions    int        `json:"sessions"`
+	LiveAgents  int        `json:"liveAgents"`
+	Harnesses   []string   `json:"harnesses"`
+	Peers       []PeerInfo `json:"peers"`
+	ListenError string     `json:"listenError,omitzero"` // why the listener is down
+	ConfigError string     `json:"configError,omitzero"` // why config.json is not the one in force
+	Damaged     []string   `json:"damaged,omitzero"`     // stored sessions that did not open, with causes
 }
 
 // SchemaResult describes every method.
@@ -44,6 +44,7 @@ type HarnessParams struct {
 	Env   map[string]string `json:"env,omitzero"`
 	Names []string          `json:"names,omitzero"` // default: all
 	Probe bool              `json:"probe,omitzero"` // start each one and open a conversation
+	Meta  Meta[Route]       `json:"_meta,omitzero"`
 }
 
 // HarnessResult lists harnesses.

@@ -202,6 +202,17 @@ func ToTrust(level protocol.TrustLevel) Right {
 	return narrowing(level == protocol.Untrusted)
 }
 
+// ToSetVMHost is the right that "Dedicated agent machine" needs. It can only veto, so turning it on needs no proof.
+func ToSetVMHost(on *bool) Right {
+	switch {
+	case on == nil:
+		return Read
+	case *on:
+		return Owner
+	}
+	return Decline
+}
+
 func narrowing(narrows bool) Right {
 	if narrows {
 		return Decline

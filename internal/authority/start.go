@@ -25,9 +25,11 @@ type Grant struct {
 	Policy     protocol.Policy
 	Sandbox    bool
 	AllowHosts []string
-	Linked     bool // whether it is confined is decided again at each spawn
-	Helper     bool // of the caller's session, whose environment it takes
-	OwnEnv     bool // the request's env and mcpServers count
+	Linked     bool            // whether it is confined is decided again at each spawn
+	Pinned     bool            // and no VM boundary lets it out
+	Chosen     protocol.Policy // the policy that those decisions start from
+	Helper     bool            // of the caller's session, whose environment it takes
+	OwnEnv     bool            // the request's env and mcpServers count
 }
 
 // maxDepth is how long a chain of helpers of helpers may be.
@@ -43,6 +45,7 @@ func GrantStart(c Caller, self *Standing, w Wish, machine Machine) (Grant, error
 		return g, nil
 	} else if c.kind == Peer {
 		g.Sandbox, g.Policy = Place(c, w.Boundary && !w.Sandbox, w.Policy, machine)
+		g.Pinned, g.Chosen = w.Sandbox, w.Policy
 		return g, nil
 	}
 
@@ -60,6 +63,7 @@ func GrantStart(c Caller, self *Standing, w Wish, machine Machine) (Grant, error
 		return Grant{}, protocol.Errorf(protocol.ReasonPersonOnly, "only the person may allow a host, and the caller is %s; start without it, and the person is asked when it is needed", who)
 	}
 	g.Sandbox, g.AllowHosts = w.Sandbox || limit.Sandboxed || c.held || c.linked || c.confined, slices.Clone(limit.AllowHosts)
+	g.Pinned, g.Chosen = g.Sandbox, g.Policy
 	switch {
 	case c.held && !w.Trusted:
 		return Grant{}, protocol.Errorf(protocol.ReasonUntrusted, "%s may start sessions only in trusted folders; the person can run `acpmux trust %s`", who, w.Cwd)

@@ -131,7 +131,9 @@ func (a *app) auditCommand() *cobra.Command {
 		Use: "audit [NAME]", Short: "Show who allowed, changed or was refused what", Example: "  acpmux audit\n  acpmux audit api --limit 500",
 		Args: takes(0, 1), ValidArgsFunction: a.completeSession,
 		RunE: does(func(ctx context.Context, args []string) error {
-			params.Session = strings.Join(args, "")
+			if params.Session = strings.Join(args, ""); strings.Contains(params.Session, "/") {
+				params.Meta.Acpmux.Peer, params.Session, _ = strings.Cut(params.Session, "/")
+			}
 			result, err := call(ctx, a, protocol.Audit, params)
 			if err != nil {
 				return err
@@ -150,6 +152,7 @@ func (a *app) auditCommand() *cobra.Command {
 		}),
 	}
 	cmd.Flags().Var((*count)(&params.Limit), "limit", "show the newest N entries, up to 1000 (default 100)")
+	hostFlag(cmd, &params.Meta.Acpmux.Peer)
 	cmd.Flags().Uint64Var(&params.BeforeSeq, "before", 0, "show the entries before the one numbered `SEQ`")
 	return cmd
 }

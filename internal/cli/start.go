@@ -28,6 +28,8 @@ func (s *startFlags) register(cmd *cobra.Command) {
 	choiceFlag(cmd, "policy", "POLICY", "what is answered without you", protocol.Policies, func(p protocol.Policy) { s.Policy = p })
 	flags.StringVar(&s.Effort, "effort", "", "the model's reasoning `EFFORT`, as the agent names it")
 	flags.StringVar(&s.Mode, "mode", "", "the agent's `MODE`")
+	flags.StringVar(&s.Peer, "host", "", "start on this `HOST`; without --cwd, in the same path under the home there")
+	completeFlag(cmd, "host", completeHost)
 	flags.BoolVar(&s.Sandbox, "sandbox", false, "confine the agent to its folder and to the hosts that you allow")
 	flags.StringArrayVar(&s.AllowHosts, "allow-host", nil, "let the sandbox reach the host `NAME` unasked (repeatable)")
 	flags.Var((*pairs)(&s.Tags), "tag", "tag the session (repeatable)")
@@ -40,11 +42,31 @@ func (s *startFlags) register(cmd *cobra.Command) {
 func (s *startFlags) resolve() (start protocol.Start, cwd string, err error) {
 	start = s.Start
 	start.Harness, start.Model, _ = strings.Cut(s.Harness, "/")
-	start.Env = environment()
-	if s.cwd != "" {
+	if start.Peer != "" {
+		cwd, err = farFolder(s.cwd)
+		return start, cwd, err
+	}
+	if start.Env = environment(); s.cwd != "" {
 		cwd, err = absolute(s.cwd)
 	}
 	return start, cwd, err
+}
+
+// farFolder names a folder on a host. A path that is not absolute means the same one under the home there.
+func farFolder(path string) (string, error) {
+	if filepath.IsAbs(path) || path == "~" || strings.HasPrefix(path, "~/") {
+		return path, nil
+	}
+	path, err := absolute(path)
+	if err != nil {
+		return "", err
+	}
+	user, _ := os.UserHomeDir()
+	rel, err := filepath.Rel(user, path)
+	if err != nil || !filepath.IsLocal(rel) {
+		return "", protocol.Errorf(protocol.ReasonNoFolder, "--host without --cwd means the same path under the home folder there, and %s is not under yours; name the folder there with --cwd", path)
+	}
+	return filepath.Join("~", rel), nil
 }
 
 func absolute(path string) (string, error) {
@@ -81,7 +103,7 @@ func (a *app) startSession(ctx context.Context, flags *startFlags) (session prot
 	if params.Meta.Acpmux, params.Cwd, err = flags.resolve(); err == nil && params.Cwd == "" {
 		params.Cwd, err = absolute(".")
 	}
-	if err == nil {
+	if err == nil && flags.Peer == "" {
 		err = a.settleTrust(ctx, params.Cwd)
 	}
 	if err != nil {
@@ -106,7 +128,9 @@ func (a *app) ensureCommand() *cobra.Command {
 			if args[0] == "" || start.Name != "" && start.Name != args[0] {
 				return usagef("ensure takes one name that is not empty; give it as the argument, without -n")
 			}
-			start.Name, start.Ensure = args[0], true
+			if start.Name, start.Ensure = args[0], true; strings.Contains(args[0], "/") {
+				start.Peer, start.Name, _ = strings.Cut(args[0], "/")
+			}
 			session, err := a.startSession(ctx, &start)
 			if err != nil {
 				return err

@@ -13,6 +13,7 @@ import (
 
 func (a *app) trustCommand() *cobra.Command {
 	var revoke, show bool
+	var host string
 	cmd := &cobra.Command{
 		Use: "trust [DIR]", Short: "Trust a folder and those below it",
 		Long:    "Trust a folder and those below it. Agents that start there load its own harness settings\nand hooks, and paired devices may start sessions there.",
@@ -25,7 +26,11 @@ func (a *app) trustCommand() *cobra.Command {
 			} else if revoke {
 				params.Level = protocol.Untrusted
 			}
-			if params.Cwd, err = absolute(cmp.Or(strings.Join(args, ""), ".")); err != nil {
+			locate := absolute
+			if params.Meta.Acpmux.Peer = host; host != "" {
+				locate = farFolder
+			}
+			if params.Cwd, err = locate(cmp.Or(strings.Join(args, ""), ".")); err != nil {
 				return err
 			}
 			result, err := call(ctx, a, protocol.Trust, params)
@@ -35,6 +40,7 @@ func (a *app) trustCommand() *cobra.Command {
 			return a.result(result, "%s: %s", result.Cwd, result.Level)
 		}),
 	}
+	hostFlag(cmd, &host)
 	cmd.Flags().BoolVar(&revoke, "revoke", false, "stop trusting it")
 	cmd.Flags().BoolVar(&show, "show", false, "only say whether it is trusted")
 	return cmd

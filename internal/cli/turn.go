@@ -58,6 +58,8 @@ func (a *app) streamTurn(ctx context.Context, params protocol.PromptParams, acti
 		saved = true
 		if accepted <- prompt; prompt.Queued && view.gate.session.Status.Busy() && !params.Meta.Acpmux.Steer {
 			view.screen.notef("queued behind the running turn of %s", prompt.Name)
+		} else if prompt.Queued && view.gate.session.Status == protocol.StatusUnreachable {
+			view.screen.notef("queued until the host of %s is back", prompt.Name)
 		}
 		return nil
 	}

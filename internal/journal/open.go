@@ -53,7 +53,7 @@ func trim(dir string, segment uint64) (Position, error) {
 				if counts, ok := parseCommit(line); ok {
 					end = Position{Segment: segment, Offset: int64(len(data)), Seq: segment - 1, Counts: counts}
 				}
-			} else if r.parse(line) {
+			} else if r.Parse(line) {
 				end.Seq = r.Seq
 				return
 			}

@@ -50,6 +50,11 @@ func appendHead(dst []byte, r *Record) []byte {
 	return append(append(append(dst, kindKey...), r.Kind...), msgKey...)
 }
 
+// AppendLine appends a record as its Line.
+func AppendLine(dst []byte, r *Record) []byte {
+	return append(append(appendHead(dst, r), r.Msg...), '}')
+}
+
 func appendCommit(dst []byte, c Counts) []byte {
 	dst = strconv.AppendUint(append(dst, commitKey...), c.In, 10)
 	return append(strconv.AppendUint(append(dst, outKey...), c.Out, 10), "}}\n"...)
@@ -67,7 +72,9 @@ func (f *fields) skip(key string) {
 }
 
 func (f *fields) number(key string) (n uint64) {
-	f.skip(key)
+	if f.skip(key); len(f.rest) < 2 || f.rest[0]-'0' > 9 || (f.rest[0] == '0' && f.rest[1]-'0' <= 9) {
+		f.rest = nil // not a number in JSON
+	}
 	for len(f.rest) > 0 && f.rest[0]-'0' <= 9 {
 		n, f.rest = 10*n+uint64(f.rest[0]-'0'), f.rest[1:]
 	}
@@ -84,8 +91,8 @@ func (f *fields) word(key, last string) string {
 	return string(word)
 }
 
-// parse fills r from a line without its newline, and reports whether it is a record.
-func (r *Record) parse(line []byte) bool {
+// Parse fills r from a line without its newline, and reports whether it is a record.
+func (r *Record) Parse(line []byte) bool {
 	f := fields{line}
 	seq := f.number(seqKey)
 	if f.rest == nil {

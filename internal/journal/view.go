@@ -32,7 +32,7 @@ func (v View) Forward(after uint64, visit func(*Record) bool) error {
 	for i := v.segmentOf(after + 1); more && i < len(v.segments); i++ {
 		err := v.read(v.segments[i], func(data []byte) {
 			for line := range bytes.Lines(data[seek(data, after+1):]) {
-				if r.parse(line[:len(line)-1]) && r.Seq > after {
+				if r.Parse(line[:len(line)-1]) && r.Seq > after {
 					if more = visit(&r); !more {
 						return
 					}
@@ -57,7 +57,7 @@ func (v View) Backward(before uint64, visit func(*Record) bool) error {
 			}
 			for more && len(data) > 0 {
 				var line []byte
-				if data, line = cutLast(data); r.parse(line) && r.Seq < before {
+				if data, line = cutLast(data); r.Parse(line) && r.Seq < before {
 					more = visit(&r)
 				}
 			}
@@ -95,7 +95,7 @@ func seek(data []byte, seq uint64) int {
 		}
 		var r Record
 		for line := range bytes.Lines(data[offset:]) {
-			if r.parse(line[:len(line)-1]) {
+			if r.Parse(line[:len(line)-1]) {
 				return offset, r.Seq
 			}
 			offset += len(line)

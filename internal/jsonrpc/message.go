@@ -109,13 +109,16 @@ func Members(data []byte, visit func(key, value []byte)) error {
 }
 
 // CheckDepth refuses valid JSON that is nested deeper than protocol.MaxDepth.
-func CheckDepth(data []byte) error {
+func CheckDepth(data []byte) error { return CheckDepthWithin(data, 0) }
+
+// CheckDepthWithin is CheckDepth for a message that acpmux has wrapped in up to that many levels of its own.
+func CheckDepthWithin(data []byte, wrapping int) error {
 	if len(data) <= 2*protocol.MaxDepth || bytes.Count(data, []byte{'{'})+bytes.Count(data, []byte{'['}) <= protocol.MaxDepth {
 		return nil
 	}
 	s := scanners.Get().(*scanner)
 	defer s.release()
-	for decoder := s.reset(data); decoder.StackDepth() <= protocol.MaxDepth; {
+	for decoder := s.reset(data); decoder.StackDepth() <= protocol.MaxDepth+wrapping; {
 		if _, err := decoder.ReadToken(); errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {

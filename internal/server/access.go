@@ -29,6 +29,7 @@ func (s *Server) paired(device protocol.Device, from string) {
 // keysChanged carries a new or revoked key wherever it matters.
 func (s *Server) keysChanged() {
 	_ = s.listener.Apply() // `daemon status` shows a listener that is down
+	s.links.Enrol()
 }
 
 func (s *Server) challenge(*request, protocol.ChallengeParams) (protocol.Challenge, error) {

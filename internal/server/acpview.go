@@ -18,7 +18,7 @@ import (
 // acpView shows a session as ACP's session/update notifications.
 type acpView struct {
 	conn    *conn
-	session *session.Session
+	session followed
 	prefix  string
 	filter  session.Filter
 	plain   bool // the client may know nothing but ACP, so approvals reach it as requests
@@ -29,7 +29,7 @@ type acpView struct {
 	lent  map[string]bool // helpers' requests, whose tool calls it was shown as this session's
 }
 
-func newACPView(c *conn, s *session.Session, plain bool) *acpView {
+func newACPView(c *conn, s followed, plain bool) *acpView {
 	return &acpView{
 		conn: c, session: s, plain: plain, prefix: protocol.UpdatePrefix + `"sessionId":"` + s.ID() + `",`,
 		own: map[string]bool{}, shown: map[string]bool{}, lent: map[string]bool{},

@@ -27,11 +27,11 @@ func (v *acpView) requestID(key string) protocol.Raw {
 	return jsonrpc.AppendString(nil, v.session.ID()+"/"+key)
 }
 
-// Pending implements session.Format.
+// Pending implements feed.Format.
 func (v *acpView) Pending(dst []byte, p protocol.Pending) []byte {
 	key, label := requestKey(p.SessionID, p.PermissionID), ""
 	if p.SessionID == "" {
-		p.SessionID, p.Name = v.session.ID(), v.session.Standing().Name
+		p.SessionID, p.Name = v.session.ID(), v.session.Name()
 	} else {
 		label = "[helper " + p.Name + "] "
 	}
@@ -91,12 +91,8 @@ func (c *conn) answered(m jsonrpc.Message) {
 		return // it is late, or the client could not show the request, which others still may
 	}
 	permissionID, helperID, _ := strings.Cut(key, "/")
-	asker := c.server.Sessions.Get(cmp.Or(helperID, sessionID))
-	if asker == nil {
-		return
-	}
-	asked, err := asker.Request(permissionID)
-	if err != nil {
+	asked, open := view.session.Shown(helperID, permissionID)
+	if !open {
 		return
 	}
 	var params struct {
@@ -104,7 +100,7 @@ func (c *conn) answered(m jsonrpc.Message) {
 		Meta protocol.Raw `json:"_meta,omitzero"`
 	}
 	result := gjson.ParseBytes(m.Result)
-	params.SessionID, params.PermissionID, params.Meta = asker.ID(), permissionID, harness.Raw(result.Get("_meta"))
+	params.SessionID, params.PermissionID, params.Meta = cmp.Or(helperID, sessionID), permissionID, harness.Raw(result.Get("_meta"))
 	reject, _ := asked.Option(protocol.RejectOnce)
 	switch outcome, action := result.Get("outcome.outcome").Str, result.Get("action").Str; {
 	case asked.Question == nil && outcome == "selected" && result.Get("outcome.optionId").Str != "":

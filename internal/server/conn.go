@@ -10,8 +10,8 @@ import (
 
 	"github.com/acpmux/acpmux/internal/authority"
 	"github.com/acpmux/acpmux/internal/backlog"
+	"github.com/acpmux/acpmux/internal/feed"
 	"github.com/acpmux/acpmux/internal/jsonrpc"
-	"github.com/acpmux/acpmux/internal/session"
 	"github.com/acpmux/acpmux/protocol"
 )
 
@@ -42,11 +42,22 @@ type conn struct {
 	forms  bool              // the client can show a form
 	open   map[*request]bool // requests that have no answer yet
 	joined map[string]joined // by session id
+	atEnd  []func()
+}
+
+// followed is a session that a client can follow, on this machine or another.
+type followed interface {
+	ID() string
+	Name() string
+	Subscribe(feed.Client, feed.Stream) error
+	Detach(feed.Client)
+	Leave(feed.Client)
+	Shown(helperID, permissionID string) (protocol.PermissionRequest, bool)
 }
 
 // joined is a session that has the connection on record.
 type joined struct {
-	session *session.Session
+	session followed
 	view    *acpView // nil unless the client gets the session as ACP
 	follows bool
 }
@@ -120,6 +131,20 @@ func (c *conn) leave() {
 	for _, j := range all {
 		j.session.Leave(c)
 	}
+	for _, end := range c.atEnd {
+		end()
+	}
+}
+
+func (c *conn) onLeave(end func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.atEnd = append(c.atEnd, end)
+}
+
+func (c *conn) detach(s followed) {
+	c.setJoined(joined{session: s})
+	s.Detach(c)
 }
 
 func (c *conn) refuse(id protocol.Raw, err error) {
@@ -133,13 +158,13 @@ func appendNote(dst, id []byte, method string, params any) []byte {
 	return append(jsonrpc.AppendRequest(dst, id, method, jsonrpc.Marshal(params)), '\n')
 }
 
-// Backlogged implements session.Client.
-func (c *conn) Backlogged() bool { return c.out.Pending() > 0 }
+// Backlog implements feed.Client.
+func (c *conn) Backlog() int64 { return c.out.Pending() }
 
-// Drain implements session.Client.
+// Drain implements feed.Client.
 func (c *conn) Drain() bool { return c.out.Drain() }
 
-// Changed implements session.Client.
+// Changed implements feed.Client.
 func (c *conn) Changed(change protocol.SessionChanged) {
 	c.mu.Lock()
 	view := c.joined[change.Session.SessionID].view
@@ -167,7 +192,7 @@ func (c *conn) setJoined(j joined) {
 }
 
 // subscribe streams a session to the client.
-func (c *conn) subscribe(s *session.Session, stream session.Stream) error {
+func (c *conn) subscribe(s followed, stream feed.Stream) error {
 	view, _ := stream.Format.(*acpView)
 	before := c.joinedTo(s.ID())
 	c.setJoined(joined{s, view, true})

@@ -15,7 +15,9 @@ import (
 const agentCapabilities = `{"loadSession":true,"promptCapabilities":{"image":true,"embeddedContext":true},` +
 	`"mcpCapabilities":{"http":true},"sessionCapabilities":{"list":{},"fork":{},"resume":{},"close":{},"delete":{}}}`
 
-var capabilities = []string{protocol.CanProof}
+var capabilities = []string{
+	protocol.CanVia, protocol.CanProof, protocol.CanAttach, protocol.CanAnswers, protocol.CanStart, protocol.CanStartVMKind, protocol.CanTrust,
+}
 
 func (s *Server) initialize(r *request, p protocol.InitializeParams) (protocol.InitializeResult, error) {
 	r.conn.caller = r.caller
@@ -35,6 +37,7 @@ func (s *Server) status(r *request, _ protocol.Empty) (protocol.DaemonInfo, erro
 		Version: version.Version, PID: os.Getpid(), KeeperPID: s.Keeper.PID(), Home: string(s.Dir), Socket: s.Dir.Socket(),
 		Sessions: len(r.visible()), LiveAgents: s.Sessions.LiveAgents(), Harnesses: catalog.Names(s.Config.Current()),
 	}
+	info.Peers = r.peerInfos()
 	var problem error
 	if info.Listen, problem = s.listener.Addr(); problem != nil {
 		info.ListenError = problem.Error()

@@ -1,6 +1,8 @@
 package server
 
 import (
+	"strconv"
+
 	"github.com/acpmux/acpmux/internal/authority"
 	"github.com/acpmux/acpmux/internal/jsonrpc"
 	"github.com/acpmux/acpmux/protocol"
@@ -11,6 +13,8 @@ type envelope struct {
 	meta     protocol.Raw // _meta.acpmux
 	proof    protocol.Raw
 	claims   authority.Claims
+	peer     *string
+	hops     int
 	boundary bool // exactly vmBoundary: true
 }
 
@@ -33,11 +37,21 @@ func (e *envelope) read(params protocol.Raw) error {
 		return nil
 	}
 	return jsonrpc.Members(e.meta, func(key, value []byte) {
-		if string(key) == "proof" {
+		switch string(key) {
+		case "proof":
 			e.proof = protocol.Raw(value).Clone()
+		case "vmBoundary":
+			e.boundary = string(value) == "true"
+		case "peer":
+			if e.peer = new(jsonrpc.String(value)); string(value) == `""` || string(value) == "null" {
+				e.peer = nil
+			}
+		case "hops":
+			hops, _ := strconv.ParseUint(string(value), 10, 8)
+			e.hops = int(hops)
+		default:
+			e.claim(key, value)
 		}
-		e.boundary = e.boundary || (string(key) == "vmBoundary" && string(value) == "true")
-		e.claim(key, value)
 	})
 }
 

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"github.com/acpmux/acpmux/internal/feed"
 	"github.com/acpmux/acpmux/internal/journal"
 	"github.com/acpmux/acpmux/internal/session"
 	"github.com/acpmux/acpmux/protocol"
@@ -15,8 +16,8 @@ func (s *Server) resume(r *request, p protocol.LoadParams) (protocol.SessionResu
 }
 
 // join makes the connection an ACP client of a session. The answer follows the replay.
-func (r *request) join(s *session.Session, after *uint64) (protocol.SessionResult, error) {
-	err := r.conn.subscribe(s, session.Stream{
+func (r *request) join(s followed, after *uint64) (protocol.SessionResult, error) {
+	err := r.conn.subscribe(s, feed.Stream{
 		Format: newACPView(r.conn, s, true), After: after, Commands: true,
 		Closing: func(d protocol.Detail) []byte {
 			result := protocol.SessionResult{SessionID: d.SessionID, Modes: d.Modes, Meta: protocol.Meta[protocol.Summary]{Acpmux: d.Summary}}
@@ -46,22 +47,26 @@ func (s *Server) attach(r *request, p protocol.EventsParams) (protocol.EventsRes
 	if err != nil {
 		return page, err
 	}
-	stream := session.Stream{After: &cursor, Opening: r.answer(&page, nil)}
+	return r.stream(r.target, p, page, cursor)
+}
+
+// stream answers with a page, and then sends the events after the cursor.
+func (r *request) stream(s followed, p protocol.EventsParams, page protocol.EventsResult, cursor uint64) (protocol.EventsResult, error) {
+	stream := feed.Stream{After: &cursor, Opening: r.answer(&page, nil)}
 	if p.EventStream {
-		stream.Format = eventView{p.Kinds, `{"jsonrpc":"2.0","method":"` + protocol.NotifyEvent + `","params":{"sessionId":"` + r.target.ID() + `",`}
+		stream.Format = eventView{p.Kinds, protocol.EventPrefix + s.ID() + `",`}
 	} else {
-		view := newACPView(r.conn, r.target, false)
+		view := newACPView(r.conn, s, false)
 		view.filter, stream.Format = p.Kinds, view
 	}
-	if err := r.conn.subscribe(r.target, stream); err != nil {
+	if err := r.conn.subscribe(s, stream); err != nil {
 		return page, err
 	}
 	return page, errLater
 }
 
 func (s *Server) detach(r *request, _ protocol.Ref) (protocol.Empty, error) {
-	r.conn.setJoined(joined{session: r.target})
-	r.target.Detach(r.conn)
+	r.conn.detach(r.target)
 	return protocol.Empty{}, nil
 }
 

@@ -13,8 +13,13 @@ import (
 )
 
 // guard runs act if the caller has the right. Every request passes here.
-func (s *Server) guard(r *request, right authority.Right, act func() error) (err error) {
+func (s *Server) guard(r *request, right authority.Right, f flags, act func() error) (err error) {
 	defer func() { s.record(r, right, err) }()
+	if r.gate != nil {
+		if err := authority.Gate(s.machine(), r.gate.VMKind); err != nil {
+			return err
+		}
+	}
 	a := authority.Act{Right: right, Self: r.self}
 	if r.target != nil {
 		a.Target = r.target.Standing()
@@ -34,7 +39,22 @@ func (s *Server) guard(r *request, right authority.Right, act func() error) (err
 	if err := authority.Decide(r.caller, a); err != nil {
 		return err
 	}
+	if f&trusted != 0 {
+		if dir := jsonrpc.String(jsonrpc.Member(r.params, "cwd")); !s.Trust.Admits(dir, s.Config.Current().WebRoots) {
+			return protocol.Errorf(protocol.ReasonUntrusted, "%q is not a trusted folder on this machine; the person can run `acpmux trust` for it", dir)
+		}
+	}
 	return act()
+}
+
+// guardRelay lets a request go to a host, which checks any proof and has the last word.
+func (s *Server) guardRelay(r *request, right authority.Right, act func() error) error {
+	err := authority.Decide(r.caller, authority.Act{Right: right, Target: r.farStanding(), Self: r.self, Signed: r.proof != nil})
+	if err == nil {
+		err = act()
+	}
+	s.record(r, authority.Read, err)
+	return err
 }
 
 func (s *Server) spendProof(r *request) (refund func(), err error) {
@@ -63,6 +83,7 @@ func (r *request) shown() protocol.Raw {
 // refusals are the errors that say that a caller lacks a right.
 var refusals = []protocol.Reason{
 	protocol.ReasonPersonOnly, protocol.ReasonNotAllowed, protocol.ReasonBadProof, protocol.ReasonUntrusted, protocol.ReasonUnsandboxed,
+	protocol.ReasonHostUnverified, protocol.ReasonTeamVM,
 }
 
 // record audits a refusal, or an act that only the person may do. Sessions audit their own decisions.

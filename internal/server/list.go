@@ -5,10 +5,10 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/acpmux/acpmux/internal/jsonrpc"
-	"github.com/acpmux/acpmux/internal/session"
 	"github.com/acpmux/acpmux/protocol"
 )
 
@@ -51,6 +51,9 @@ func (r *request) summaries(keep func(*protocol.Summary) bool) (all []protocol.S
 			all = append(all, summary)
 		}
 	}
+	for _, link := range r.hosts() {
+		all = append(all, slices.DeleteFunc(link.Sessions(), func(s protocol.Summary) bool { return !keep(&s) })...)
+	}
 	return all
 }
 
@@ -76,8 +79,41 @@ func (s *Server) list(r *request, p protocol.ListParams) (protocol.ListResult, e
 	return result, err
 }
 
+// pendingTime is how long a host that has just gone silent may hold up a list of requests.
+const pendingTime = 3 * time.Second
+
+// farPending asks those hosts that have said that they have requests. It passes over one that fails, which `ls` shows.
+func (r *request) farPending() []protocol.Pending {
+	asking := request{caller: r.caller}
+	var cancel context.CancelFunc
+	asking.ctx, cancel = context.WithTimeout(r.ctx, pendingTime)
+	defer cancel()
+	r.conn.server.links.Settle(asking.ctx)
+	hosts := r.hosts()
+	found := make([][]protocol.Pending, len(hosts))
+	var group sync.WaitGroup
+	for i, link := range hosts {
+		if link.Down() || !slices.ContainsFunc(link.Sessions(), func(s protocol.Summary) bool { return s.PendingPermissions > 0 }) {
+			continue
+		}
+		group.Go(func() {
+			for page, pages := (protocol.PendingResult{}), 0; pages == 0 || (page.NextCursor != "" && pages < maxFarPages); pages++ {
+				var err error
+				if page, err = ask(&asking, link, protocol.ListPending, protocol.PendingParams{Cursor: page.NextCursor}); err != nil {
+					return
+				}
+				found[i] = append(found[i], page.Pending...)
+			}
+		})
+	}
+	group.Wait()
+	return slices.Concat(found...)
+}
+
+const maxFarPages = 16
+
 func (s *Server) pending(r *request, p protocol.PendingParams) (result protocol.PendingResult, err error) {
-	var all []protocol.Pending
+	all := r.farPending()
 	for _, summary := range r.summaries(func(s *protocol.Summary) bool { return s.PendingPermissions > 0 }) {
 		if waiting := s.Sessions.Get(summary.SessionID); waiting != nil {
 			for _, open := range waiting.Detail().Pending {
@@ -100,34 +136,4 @@ func (s *Server) pending(r *request, p protocol.PendingParams) (result protocol.
 		result.Pending = append(result.Pending, open)
 	}
 	return result, nil
-}
-
-func (s *Server) wait(r *request, p protocol.WaitParams) (protocol.WaitResult, error) {
-	var sessions []*session.Session
-	for _, name := range p.Sessions {
-		found, err := r.find(name)
-		if err != nil {
-			return protocol.WaitResult{}, err
-		} else if !slices.Contains(sessions, found) {
-			sessions = append(sessions, found)
-		}
-	}
-	if len(p.Sessions) == 0 {
-		// An agent that waited for its own turn to end would wait for ever.
-		sessions = slices.DeleteFunc(r.visible(), func(s *session.Session) bool { return !s.Summary().Status.Busy() || s.ID() == r.caller.Session() })
-	}
-	if len(p.Until) == 0 {
-		p.Until = protocol.Until{protocol.UntilReady, protocol.UntilPermission}
-	}
-	ctx := r.ctx
-	if p.TimeoutMs > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, time.Duration(min(p.TimeoutMs, 1<<42))*time.Millisecond)
-		defer cancel()
-	}
-	result, err := s.Sessions.Wait(ctx, sessions, p.Until, p.All)
-	if r.ctx.Err() != nil {
-		err = protocol.Errorf(protocol.ReasonCancelled, "the wait was cancelled")
-	}
-	return result, err
 }

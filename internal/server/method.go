@@ -22,7 +22,10 @@ type row[P, R any] struct {
 	needs  func(*request, P) (authority.Right, error)
 	doc    string
 	handle func(*Server, *request, P) (R, error)
+	relay  func(*Server, *request, P) (R, error) // takes it to a host
 	flags  flags
+	// capability is what a host must advertise to be sent it.
+	capability string
 }
 
 // flags say how a row is run.
@@ -33,6 +36,16 @@ const (
 	slow flags = 1 << iota
 	// alone keeps a session's settings still between the check of a request and its end.
 	alone
+	// routed methods go to the host that _meta.acpmux.peer names. One about a session goes where that is.
+	routed
+	// here methods mean nothing for a session on another machine.
+	here
+	// spawns marks a method that can start an agent, and so carries an owner's VM boundary.
+	spawns
+	// ordered relays never wait, so they keep their place among the connection's requests.
+	ordered
+	// trusted methods need the folder in their params to be one that the person trusts.
+	trusted
 )
 
 // method is a row with its types put aside.
@@ -45,12 +58,14 @@ type about struct {
 	name, doc      string
 	right          authority.Right
 	flags          flags
+	capability     string
+	gated          bool
 	params, result reflect.Type
 }
 
 // def lets the compiler infer a row's types.
 func def[P, R any](name protocol.Method[P, R], right authority.Right, flags flags, handle func(*Server, *request, P) (R, error), doc string) row[P, R] {
-	return row[P, R]{name: name, right: right, doc: doc, handle: handle, flags: flags}
+	return row[P, R]{name: name, right: right, doc: doc, handle: handle, relay: relay[P, R], flags: flags}
 }
 
 // lessWhen gives a row a right that depends on its params.
@@ -59,39 +74,78 @@ func (m row[P, R]) lessWhen(needs func(*request, P) (authority.Right, error)) ro
 	return m
 }
 
+// far gives a row its own way to reach a host.
+func (m row[P, R]) far(relay func(*Server, *request, P) (R, error)) row[P, R] {
+	m.relay = relay
+	return m
+}
+
+// since names the capability that came with a row.
+func (m row[P, R]) since(capability string) row[P, R] {
+	m.capability = capability
+	return m
+}
+
 func (m row[P, R]) about() about {
-	return about{string(m.name), m.doc, m.right, m.flags, reflect.TypeFor[P](), reflect.TypeFor[R]()}
+	_, gated := any((*P)(nil)).(interface{ Word() protocol.Raw })
+	return about{string(m.name), m.doc, m.right, m.flags, m.capability, gated, reflect.TypeFor[P](), reflect.TypeFor[R]()}
 }
 
 func (m row[P, R]) run(r *request) {
-	var params P
-	err := decode(r.params, &params)
-	if named, ok := any(&params).(interface{ Session() string }); ok && err == nil {
-		r.target, err = r.find(named.Session())
+	params := new(P)
+	var ref *string
+	err := decode(r.params, params)
+	if err == nil {
+		ref, err = r.route(params, m.flags)
 	}
+	// Right after a start, a name that is not known may be that of a session on a host.
+	unsettled := ref != nil && ((r.far != nil && r.farID == "") || (protocol.ReasonOf(err) == protocol.ReasonNoSession && r.conn.server.links.Starting()))
 	switch {
+	case unsettled:
+		r.inBackground(func() {
+			var err error
+			if r.place, err = r.settle(*ref); err != nil {
+				r.finish(nil, err)
+				return
+			}
+			m.call(r, params)
+		})
 	case err != nil:
 		r.finish(nil, err)
-	case m.flags&slow != 0:
+	case (r.far == nil && m.flags&slow != 0) || (r.far != nil && m.flags&ordered == 0):
 		r.inBackground(func() { m.call(r, params) })
 	default:
 		m.call(r, params)
 	}
 }
 
-func (m row[P, R]) call(r *request, params P) {
+func (m row[P, R]) call(r *request, params *P) {
 	s := r.conn.server
+	var result R
+	if r.far != nil {
+		right := m.right
+		if m.needs != nil {
+			right = authority.Decline // only the host can tell what more it needs
+		}
+		r.finish(&result, s.guardRelay(r, right, func() (err error) {
+			result, err = m.relay(s, r, *params)
+			return err
+		}))
+		return
+	}
 	if m.flags&alone != 0 {
 		defer s.turns.enter(r.target.ID())()
 	}
+	if gated, ok := any(params).(interface{ Word() protocol.Raw }); ok {
+		r.gate = &protocol.Gated{VMKind: gated.Word()}
+	}
 	right, err := m.right, error(nil)
 	if m.needs != nil {
-		right, err = m.needs(r, params)
+		right, err = m.needs(r, *params)
 	}
-	var result R
 	if err == nil {
-		err = s.guard(r, right, func() (err error) {
-			result, err = m.handle(s, r, params)
+		err = s.guard(r, right, m.flags, func() (err error) {
+			result, err = m.handle(s, r, *params)
 			return err
 		})
 	}

@@ -73,3 +73,11 @@ func toListHarnesses(_ *request, p protocol.HarnessParams) (authority.Right, err
 func toTrust(_ *request, p protocol.TrustParams) (authority.Right, error) {
 	return authority.ToTrust(p.Level), nil
 }
+
+func toAgentTrust(r *request, p protocol.AgentTrustParams) (authority.Right, error) {
+	return toTrust(r, p.TrustParams)
+}
+
+func toVMHost(_ *request, p protocol.VMHostParams) (authority.Right, error) {
+	return authority.ToSetVMHost(p.On), nil
+}

@@ -21,9 +21,11 @@ type request struct {
 	params protocol.Raw // valid only until a slow handler starts
 	envelope
 
-	caller  authority.Caller
-	self    *authority.Standing // the session that the caller runs under
-	target  *session.Session
+	caller authority.Caller
+	self   *authority.Standing // the session that the caller runs under
+	method method
+	place
+	gate    *protocol.Gated             // if it is behind the host gate
 	decides *protocol.PermissionRequest // if it is the answer to one
 	key     string                      // the approver key that signed it
 
@@ -53,6 +55,7 @@ func (c *conn) dispatch(r *request) {
 	if id := r.caller.Session(); id != "" {
 		r.self = c.server.Sessions.Standing(id)
 	}
+	r.method = m
 	m.run(r)
 }
 

@@ -17,6 +17,7 @@ import (
 
 	"github.com/acpmux/acpmux/internal/keyring"
 	"github.com/acpmux/acpmux/internal/listener"
+	"github.com/acpmux/acpmux/internal/peer"
 	"github.com/acpmux/acpmux/internal/session"
 	"github.com/acpmux/acpmux/protocol"
 )
@@ -30,10 +31,12 @@ type Parts struct {
 // Server answers clients.
 type Server struct {
 	Parts
-	methods  map[string]method
-	stop     chan protocol.ShutdownParams
-	turns    turnstile
-	listener *listener.Listener
+	methods     map[string]method
+	stop        chan protocol.ShutdownParams
+	turns       turnstile
+	listener    *listener.Listener
+	links       *peer.Links
+	farWatchers sync.Map // the connections that watch other machines' sessions too
 
 	mu       sync.Mutex
 	conns    map[*conn]struct{}
@@ -47,6 +50,10 @@ func New(parts Parts) *Server {
 		s.methods[m.about().name] = m
 	}
 	s.listener = &listener.Listener{Config: s.Config, Keys: s.Keys, Serve: s.serveNetwork, Paired: s.paired}
+	s.links = &peer.Links{
+		Dir: s.Dir, Instance: s.Store.Instance(), Keys: s.Keys, Changed: s.farChanged,
+		Local: func(id string) bool { return s.Sessions.Standing(id) != nil },
+	}
 	// Neither a full disk nor a port that is taken may keep the person from their sessions.
 	var err error
 	if s.Keys.Token(keyring.PeerToken) == "" {
@@ -59,7 +66,11 @@ func New(parts Parts) *Server {
 }
 
 // apply puts the config in force where it is not simply read.
-func (s *Server) apply() error { return s.listener.Apply() }
+func (s *Server) apply() error {
+	defer s.turns.enter("config")()
+	s.links.Apply(s.Config.Current().Peers)
+	return errors.Join(s.recall(), s.listener.Apply())
+}
 
 // Stop delivers a client's request to shut down.
 func (s *Server) Stop() <-chan protocol.ShutdownParams { return s.stop }
@@ -97,6 +108,7 @@ const farewellTime = time.Second
 // connections close with the process, by when another daemon can start.
 func (s *Server) Farewell(stopping protocol.Stopping) {
 	s.listener.Close()
+	s.links.Close()
 	s.Audit.Sync()
 	s.mu.Lock()
 	s.stopping = &stopping

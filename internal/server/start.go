@@ -3,10 +3,12 @@ package server
 import (
 	"cmp"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 
 	"github.com/acpmux/acpmux/internal/authority"
+	"github.com/acpmux/acpmux/internal/config"
 	"github.com/acpmux/acpmux/internal/harness/catalog"
 	"github.com/acpmux/acpmux/internal/loginenv"
 	"github.com/acpmux/acpmux/internal/proc"
@@ -30,6 +32,9 @@ func (s *Server) importSession(r *request, p protocol.ImportParams) (protocol.Su
 		return protocol.Summary{}, err
 	}
 	defer file.Close()
+	if p.Start.Peer != "" {
+		return protocol.Summary{}, protocol.Errorf(protocol.ReasonBadParams, "an import is made on this machine; import it, then run `acpmux move`")
+	}
 	spec, err := s.grant(r, session.Spec{Start: p.Start, Cwd: cmp.Or(p.Cwd, history.Cwd), History: history})
 	if err != nil {
 		return protocol.Summary{}, err
@@ -58,20 +63,27 @@ func (s *Server) launch(r *request, wish session.Spec) (*session.Session, error)
 	return s.Sessions.Launch(r.ctx, spec)
 }
 
+func (s *Server) withPreset(start protocol.Start) (protocol.Start, error) {
+	presets := s.Config.Current().Presets
+	preset, known := presets[start.Preset]
+	if !known && start.Preset != "" {
+		return start, protocol.Errorf(protocol.ReasonBadParams, "no preset is called %q; config.json has: %s",
+			start.Preset, cmp.Or(strings.Join(slices.Sorted(maps.Keys(presets)), ", "), "none"))
+	}
+	start.Harness, start.Policy = cmp.Or(start.Harness, preset.Harness), cmp.Or(start.Policy, preset.Policy)
+	start.Mode, start.Model, start.Effort = cmp.Or(start.Mode, preset.Mode), cmp.Or(start.Model, preset.Model), cmp.Or(start.Effort, preset.Effort)
+	return start, config.CheckPolicy(start.Policy)
+}
+
 // maxHelpers is how many helpers one agent may have.
 const maxHelpers = 64
 
 // grant makes every choice that a request left open, and cuts the rest down to the caller's rights.
 func (s *Server) grant(r *request, spec session.Spec) (session.Spec, error) {
 	cfg := s.Config.Current()
-	if spec.Preset != "" {
-		preset, known := cfg.Presets[spec.Preset]
-		if !known {
-			return spec, protocol.Errorf(protocol.ReasonBadParams, "no preset is called %q; config.json has: %s",
-				spec.Preset, cmp.Or(strings.Join(slices.Sorted(maps.Keys(cfg.Presets)), ", "), "none"))
-		}
-		spec.Harness, spec.Policy = cmp.Or(spec.Harness, preset.Harness), cmp.Or(spec.Policy, preset.Policy)
-		spec.Mode, spec.Model, spec.Effort = cmp.Or(spec.Mode, preset.Mode), cmp.Or(spec.Model, preset.Model), cmp.Or(spec.Effort, preset.Effort)
+	var err error
+	if spec.Start, err = s.withPreset(spec.Start); err != nil {
+		return spec, err
 	}
 	if h := spec.History; h != nil && cmp.Or(spec.Harness, h.Harness) == h.Harness {
 		spec.Harness, spec.Model, spec.Effort = h.Harness, cmp.Or(spec.Model, h.Model), cmp.Or(spec.Effort, h.Effort)
@@ -80,14 +92,18 @@ func (s *Server) grant(r *request, spec session.Spec) (session.Spec, error) {
 	if resolved, err := trust.Resolve(spec.Cwd); err == nil && !r.caller.Owner() && r.self == nil {
 		spec.Cwd = resolved // or a link could be pointed elsewhere once it has been judged
 	}
+	if _, err := os.Stat(spec.Cwd); err != nil && r.caller.Linked() && r.caller.Owner() {
+		return spec, protocol.Errorf(protocol.ReasonNoFolder, "there is no folder %s on this host; without --cwd a start uses the same path under the home folder there, so make it or name another", spec.Cwd)
+	}
 	grant, err := authority.GrantStart(r.caller, r.self, authority.Wish{
 		Cwd: spec.Cwd, Policy: spec.Policy, Default: cfg.Policy(), Sandbox: spec.Sandbox, AllowHosts: spec.AllowHosts, Boundary: r.boundary,
 		Trusted: s.Trust.Admits(spec.Cwd, cfg.WebRoots),
-	}, authority.Machine{})
+	}, s.machine())
 	if err != nil {
 		return spec, err
 	}
 	spec.Cwd, spec.Policy, spec.Sandbox, spec.AllowHosts, spec.Linked = grant.Cwd, grant.Policy, grant.Sandbox, grant.AllowHosts, grant.Linked
+	spec.Pinned, spec.Chosen = grant.Pinned, grant.Chosen
 	if spec.Visible = r.sees; !grant.OwnEnv {
 		spec.Env, spec.McpServers = nil, nil
 	}

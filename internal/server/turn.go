@@ -1,35 +1,38 @@
 package server
 
 import (
-	"log/slog"
-
-	"github.com/acpmux/acpmux/internal/session"
+	"github.com/acpmux/acpmux/internal/feed"
+	"github.com/acpmux/acpmux/internal/jsonrpc"
 	"github.com/acpmux/acpmux/protocol"
 )
 
-func (s *Server) prompt(r *request, p protocol.PromptParams) (none protocol.PromptResult, err error) {
-	c, target := r.conn, r.target
+func (s *Server) prompt(r *request, p protocol.PromptParams) (protocol.PromptResult, error) {
+	if err := s.replace(r); err != nil {
+		return protocol.PromptResult{}, err
+	}
+	return r.runPrompt(r.target, p, func(by feed.Prompter) (string, error) {
+		return r.target.Prompt(p.Prompt, p.Meta.Acpmux, r.actor(), by)
+	})
+}
+
+// runPrompt has the client follow the session, if it does not, and answers when the turn that send starts has ended.
+func (r *request) runPrompt(target followed, p protocol.PromptParams, send func(feed.Prompter) (promptID string, err error)) (none protocol.PromptResult, err error) {
+	c := r.conn
 	j := c.joinedTo(target.ID())
 	if !j.follows {
 		j.view = newACPView(c, target, true)
-		if err := c.subscribe(target, session.Stream{Format: j.view}); err != nil {
+		if err := c.subscribe(target, feed.Stream{Format: j.view}); err != nil {
 			return none, err
 		}
 	}
-	var promptID string // set before the connection's next request is read
-	err = r.keep(func() {
-		if err := target.Cancel(promptID); err != nil {
-			slog.Warn("cancel a prompt", "session", target.ID(), "error", err)
-		}
-	})
-	if err != nil {
+	if err := r.keep(nil); err != nil {
 		return none, err
 	}
-	err = target.Prompt(p.Prompt, p.Meta.Acpmux, r.actor(), session.Prompter{
+	promptID, err := send(feed.Prompter{
 		Client: c,
 		Accepted: func(accepted protocol.PromptAccepted) []byte {
-			if promptID = accepted.PromptID; j.view != nil && (!accepted.Repeat || accepted.Queued) {
-				j.view.sent(promptID)
+			if j.view != nil && (!accepted.Repeat || accepted.Queued) {
+				j.view.sent(accepted.PromptID)
 			}
 			if p.Meta.Acpmux.PromptID == "" {
 				return nil
@@ -41,6 +44,13 @@ func (s *Server) prompt(r *request, p protocol.PromptParams) (none protocol.Prom
 	if err != nil {
 		return none, err
 	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	r.abandon = func() {
+		cancel := protocol.CancelParams{Ref: protocol.Ref{SessionID: target.ID()}}
+		cancel.Meta.Acpmux.PromptID = promptID
+		c.dispatch(&request{conn: c, name: string(protocol.SessionCancel), params: jsonrpc.Marshal(cancel)})
+	}
 	return none, errLater
 }
 
@@ -50,7 +60,9 @@ func outcome(turn protocol.Turn) (*protocol.PromptResult, error) {
 		return &protocol.PromptResult{StopReason: turn.StopReason, Meta: protocol.Meta[protocol.Turn]{Acpmux: turn}}, nil
 	}
 	failure := protocol.Errorf(turn.Reason, "%s", turn.Error)
-	failure.Data.Turn = new(turn)
+	if turn.EndSeq != 0 || turn.Status == protocol.TurnInterrupted { // or else its host refused it
+		failure.Data.Turn = new(turn)
+	}
 	return nil, failure
 }
 

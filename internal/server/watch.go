@@ -3,6 +3,7 @@ package server
 import (
 	"sync"
 
+	"github.com/acpmux/acpmux/internal/authority"
 	"github.com/acpmux/acpmux/internal/session"
 	"github.com/acpmux/acpmux/protocol"
 )
@@ -31,11 +32,18 @@ func (s *Server) watch(r *request, p protocol.SessionsParams) (protocol.Sessions
 		w.latest = map[string]protocol.SessionChanged{} // no change may come before the list
 	}
 	w.mu.Unlock()
-	w.stop = s.Sessions.Watch(func(changed *session.Session, change protocol.SessionChanged) {
+	if authority.SeesAll(r.caller, r.self) && !r.caller.Linked() {
+		s.farWatchers.Store(c, nil)
+	}
+	stop := s.Sessions.Watch(func(changed *session.Session, change protocol.SessionChanged) {
 		if r.sees(changed) {
 			w.tell(c, change)
 		}
 	})
+	w.stop = func() {
+		stop()
+		s.farWatchers.Delete(c)
+	}
 	r.finish(s.sessions(r, p))
 	if idle {
 		go w.catchUp(c)
@@ -43,10 +51,17 @@ func (s *Server) watch(r *request, p protocol.SessionsParams) (protocol.Sessions
 	return protocol.SessionsResult{}, errLater
 }
 
+func (s *Server) farChanged(change protocol.SessionChanged) {
+	for watcher := range s.farWatchers.Range {
+		c := watcher.(*conn)
+		c.watch.tell(c, change)
+	}
+}
+
 func (w *watch) tell(c *conn, change protocol.SessionChanged) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.latest == nil && c.Backlogged() {
+	if w.latest == nil && c.Backlog() > 0 {
 		w.latest = map[string]protocol.SessionChanged{}
 		go w.catchUp(c)
 	}

@@ -126,6 +126,16 @@ func (s *Session) Request(permissionID string) (protocol.PermissionRequest, erro
 	return r.Request, err
 }
 
+// Shown returns an open request that the session's clients are shown: its own, or with an id a helper's.
+func (s *Session) Shown(helperID, permissionID string) (asked protocol.PermissionRequest, open bool) {
+	asker := s.m.Get(cmp.Or(helperID, s.id))
+	if asker == nil {
+		return asked, false
+	}
+	asked, err := asker.Request(permissionID)
+	return asked, err == nil
+}
+
 func (s *Session) request(permissionID string) (request, error) {
 	if i := s.st.pendingIndex(permissionID); i >= 0 {
 		return s.st.Pending[i], nil

@@ -24,6 +24,8 @@ type Spec struct {
 	McpServers []protocol.Raw
 	HelperOf   *Session            // its environment and restricting rules carry over
 	Linked     bool                // the start came over a link
+	Pinned     bool                // no VM boundary lets it out of the sandbox
+	Chosen     protocol.Policy     // as the start named it
 	Visible    func(*Session) bool // says which sessions Ensure and StartID may lead to
 	History    *History            // what the session starts with, if anything
 }
@@ -31,8 +33,7 @@ type Spec struct {
 // Create makes a session, without starting its agent. If Spec.StartID or
 // Spec.Ensure leads to one that exists, it returns that and false.
 func (m *Manager) Create(spec Spec) (s *Session, made bool, err error) {
-	id := uuid.NewString()
-	s = &Session{id: id, m: m, folder: m.store.Folder(id)}
+	s = m.newSession(m.store.Folder(uuid.NewString()))
 	name, existing, err := m.reserve(spec, s)
 	if existing != nil {
 		existing.born.Wait()
@@ -113,9 +114,9 @@ func (s *Session) build(name string, spec Spec) error {
 		return err
 	}
 	first := created{
-		origin: origin{Harness: spec.Harness, Ephemeral: spec.Ephemeral, StartID: spec.StartID, Linked: spec.Linked},
+		origin: origin{Harness: spec.Harness, Ephemeral: spec.Ephemeral, StartID: spec.StartID, Linked: spec.Linked, Pinned: spec.Pinned},
 		settings: settings{Name: name, Cwd: filepath.Clean(spec.Cwd), Policy: spec.Policy, Mode: spec.Mode, Model: spec.Model, Effort: spec.Effort, Tags: spec.Tags,
-			Sandbox: &spec.Sandbox, AllowHosts: spec.AllowHosts},
+			Sandbox: &spec.Sandbox, AllowHosts: spec.AllowHosts, Chosen: spec.Chosen},
 		Epoch: s.m.store.Epoch(),
 	}
 	if h := spec.History; h != nil {

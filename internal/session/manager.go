@@ -117,7 +117,8 @@ func (m *Manager) load(folder store.Folder) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Session{id: folder.ID(), m: m, folder: folder, log: log}
+	s := m.newSession(folder)
+	s.log = log
 	switch err := s.restore(); {
 	case err != nil:
 		return nil, err
@@ -139,20 +140,11 @@ func (m *Manager) index(s *Session) {
 	m.runs.addHelper(s.st.Origin.helperOf(), s)
 }
 
-// reclaimTime is how long an ephemeral session waits for its client after a restart.
-const reclaimTime = 10 * time.Second
-
 // recover picks up a session where the last daemon left it.
 func (s *Session) recover() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.st.Origin.Ephemeral {
-		time.AfterFunc(reclaimTime, func() {
-			s.mu.Lock()
-			defer s.mu.Unlock()
-			s.removeIfUnheld()
-		})
-	}
+	s.awaitReclaim()
 	if s.log.End() != s.saved.snapshot {
 		s.markUnsynced()
 	}
@@ -219,7 +211,7 @@ func (m *Manager) Find(ref string, visible func(*Session) bool) (*Session, error
 	matches := map[string]*Session{}
 	if exact == nil && ref != "" {
 		for name, s := range m.byName {
-			if m.byID[s.id] != nil && (strings.HasPrefix(name, ref) || (len(ref) >= minIDPrefix && strings.HasPrefix(s.id, ref))) {
+			if m.byID[s.id] != nil && (strings.HasPrefix(name, ref) || (len(ref) >= protocol.MinIDPrefix && strings.HasPrefix(s.id, ref))) {
 				matches[name] = s
 			}
 		}
@@ -238,9 +230,6 @@ func (m *Manager) Find(ref string, visible func(*Session) bool) (*Session, error
 		return nil, protocol.Errorf(protocol.ReasonAmbiguous, "%q matches %d sessions; choose one of %s", ref, len(names), strings.Join(names[:min(len(names), 20)], ", "))
 	}
 }
-
-// minIDPrefix keeps a short word from matching a random id by chance.
-const minIDPrefix = 4
 
 // Damaged lists the stored sessions that did not open, with the causes.
 func (m *Manager) Damaged() []string { return m.damaged }
@@ -271,11 +260,8 @@ func (m *Manager) Remove(s *Session) error {
 	if s.agent != nil {
 		s.agent.end()
 	}
-	for _, w := range s.waiters {
-		w.Client.Send(w.Ended(protocol.Turn{PromptID: w.promptID, Status: protocol.TurnInterrupted, Reason: protocol.ReasonNoSession, Error: errRemoved.Message}))
-	}
-	s.waiters = nil
-	s.tellSubscribers(true)
+	s.feed.Interrupt(errRemoved)
+	s.feed.Tell(true)
 	m.announce(s, true)
 	waits := s.leaving()
 	s.log.Close()

@@ -32,6 +32,9 @@ func (s *Session) currentStanding() authority.Standing {
 // Standing returns what the rules of authority need to know of the session. It must not be changed.
 func (s *Session) Standing() *authority.Standing { return &s.standing.Load().Standing }
 
+// Name returns the session's name.
+func (s *Session) Name() string { return s.Standing().Name }
+
 // Standing returns that of the session with an id, or nil. It takes no lock.
 func (m *Manager) Standing(id string) *authority.Standing {
 	found, _ := m.standings.Load(id)

@@ -104,7 +104,7 @@ func restricting(rules []protocol.Rule) []protocol.Rule {
 	return slices.DeleteFunc(slices.Clone(rules), func(r protocol.Rule) bool { return r.Effect == protocol.EffectAllow })
 }
 
-// narrowHelpers holds a session's helpers, and theirs, to its policy and its restricting rules.
+// narrowHelpers holds a session's helpers, and theirs, to its policy, its sandbox and its restricting rules.
 func (m *Manager) narrowHelpers(s *Session) error {
 	var errs []error
 	for _, helper := range m.Helpers(s) {
@@ -112,6 +112,9 @@ func (m *Manager) narrowHelpers(s *Session) error {
 		errs = append(errs, helper.update(func() error {
 			if !helper.st.Settings.Policy.Within(parent.Policy) {
 				emit(helper, evSettings, settings{Policy: parent.Policy})
+			}
+			if parent.Sandboxed && !helper.st.Settings.sandboxed() {
+				emit(helper, evSettings, settings{Sandbox: new(true)})
 			}
 			return helper.changeRules(restricting(parent.Rules), nil)
 		}), m.narrowHelpers(helper))

@@ -17,6 +17,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/acpmux/acpmux/internal/feed"
 	"github.com/acpmux/acpmux/internal/journal"
 	"github.com/acpmux/acpmux/internal/store"
 	"github.com/acpmux/acpmux/protocol"
@@ -48,8 +49,14 @@ type Session struct {
 	clock    clock
 	relay    relay
 
-	subscriptions []*subscription
-	waiters       []waiter
+	feed    feed.Feed
+	reclaim *time.Timer // removes an ephemeral session whose client does not come back
+}
+
+func (m *Manager) newSession(folder store.Folder) *Session {
+	s := &Session{id: folder.ID(), m: m, folder: folder}
+	s.feed = feed.Feed{Lock: &s.mu, Source: source{s}}
+	return s
 }
 
 // ID returns the session's id.
@@ -142,7 +149,7 @@ func (s *Session) committed(records []journal.Record) {
 		effect()
 	}
 	clear(s.effects)
-	s.publish(records)
+	s.feed.Publish(records)
 }
 
 func (s *Session) rollBack() {
@@ -179,6 +186,6 @@ func (s *Session) setProblem(problem string) {
 	if s.problem = problem; problem != "" {
 		slog.Error("store a session's events", "session", s.id, "error", problem)
 	}
-	s.tellSubscribers(false)
+	s.feed.Tell(false)
 	s.m.announce(s, false)
 }

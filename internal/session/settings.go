@@ -180,7 +180,7 @@ func (s *Session) Set(ctx context.Context, c Change) error {
 			s.endAgent("its folder was changed")
 		}
 		if c.Cwd != "" || c.Policy != "" {
-			emit(s, evSettings, settings{Cwd: c.Cwd, Policy: c.Policy})
+			emit(s, evSettings, settings{Cwd: c.Cwd, Policy: c.Policy, Chosen: c.Policy})
 		}
 		if s.st.Agent.usable() {
 			a = s.agent

@@ -55,6 +55,7 @@ type origin struct {
 	ParentID  string   `json:"parentId,omitzero"`
 	Above     []string `json:"above,omitzero"`  // the session whose agent started this one, the one whose agent started that, and so on
 	Linked    bool     `json:"linked,omitzero"` // the start came over a link
+	Pinned    bool     `json:"pinned,omitzero"` // no VM boundary lets it out of the sandbox
 	Ephemeral bool     `json:"ephemeral,omitzero"`
 	StartID   string   `json:"startId,omitzero"`
 }
@@ -74,6 +75,7 @@ type settings struct {
 	Named   bool                    `json:"named,omitzero"` // the person chose Title, so the agent's does not replace it
 	Cwd     string                  `json:"cwd,omitzero"`
 	Policy  protocol.Policy         `json:"policy,omitzero"`
+	Chosen  protocol.Policy         `json:"chosen,omitzero"` // the last policy that was named, where Policy may be a boundary's default
 	Mode    string                  `json:"mode,omitzero"`
 	Model   string                  `json:"model,omitzero"`
 	Effort  string                  `json:"effort,omitzero"`
@@ -91,7 +93,7 @@ func (s *settings) merge(change settings) {
 	s.Name, s.Title, s.Cwd = cmp.Or(change.Name, s.Name), cmp.Or(change.Title, s.Title), cmp.Or(change.Cwd, s.Cwd)
 	s.Mode, s.Model, s.Effort = cmp.Or(change.Mode, s.Mode), cmp.Or(change.Model, s.Model), cmp.Or(change.Effort, s.Effort)
 	s.Policy, s.Named = cmp.Or(change.Policy, s.Policy), change.Named || s.Named
-	s.Sandbox = cmp.Or(change.Sandbox, s.Sandbox)
+	s.Sandbox, s.Chosen = cmp.Or(change.Sandbox, s.Sandbox), cmp.Or(change.Chosen, s.Chosen)
 	if change.AllowHosts != nil {
 		s.AllowHosts = change.AllowHosts
 	}

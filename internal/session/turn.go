@@ -2,11 +2,11 @@ package session
 
 import (
 	"cmp"
-	"slices"
 	"strconv"
 
 	"github.com/tidwall/gjson"
 
+	"github.com/acpmux/acpmux/internal/feed"
 	"github.com/acpmux/acpmux/internal/journal"
 	"github.com/acpmux/acpmux/internal/jsonrpc"
 	"github.com/acpmux/acpmux/protocol"
@@ -19,31 +19,18 @@ const (
 	maxPromptID    = 256
 )
 
-// Prompter is a client that waits for a prompt. Its functions make the messages
-// that the client gets, each in its place among the session's events.
-type Prompter struct {
-	Client   Client
-	Accepted func(protocol.PromptAccepted) []byte // may be nil
-	Ended    func(protocol.Turn) []byte
-}
-
-type waiter struct {
-	promptID string
-	Prompter
-}
-
 // Prompt starts a turn, steers the running one or queues. It returns once that is stored.
-func (s *Session) Prompt(blocks protocol.Raw, meta protocol.PromptMeta, from protocol.Actor, by Prompter) error {
-	if err := checkPrompt(blocks); err != nil {
-		return err
+func (s *Session) Prompt(blocks protocol.Raw, meta protocol.PromptMeta, from protocol.Actor, by feed.Prompter) (promptID string, err error) {
+	if err := CheckPrompt(blocks); err != nil {
+		return "", err
 	} else if len(meta.PromptID) > maxPromptID {
-		return protocol.Errorf(protocol.ReasonBadParams, "promptId is over the limit of %d bytes", maxPromptID)
+		return "", protocol.Errorf(protocol.ReasonBadParams, "promptId is over the limit of %d bytes", maxPromptID)
 	}
 	p := prompt{
 		UserMessage: protocol.UserMessage{PromptID: meta.PromptID, Prompt: blocks, From: s.m.named(from), Steer: meta.Steer, Recap: meta.Recap},
 		Once:        meta.PromptID != "",
 	}
-	return s.update(func() error {
+	err = s.update(func() error {
 		accepted := protocol.PromptAccepted{SessionID: s.id, Name: s.st.Settings.Name}
 		var ended *protocol.Turn
 		var err error
@@ -61,17 +48,16 @@ func (s *Session) Prompt(blocks protocol.Raw, meta protocol.PromptMeta, from pro
 		accepted.PromptID = p.PromptID
 		seq := s.log.End().Seq
 		s.then(func() {
-			if by.Accepted != nil {
-				s.sendAfter(by.Client, seq, by.Accepted(accepted))
-			}
+			s.feed.SendAfter(by.Client, seq, by.Accepted(accepted))
 			if ended != nil {
-				s.sendAfter(by.Client, seq, by.Ended(*ended))
+				s.feed.SendAfter(by.Client, seq, by.Ended(*ended))
 			} else {
-				s.waiters = append(s.waiters, waiter{p.PromptID, by})
+				s.feed.Await(p.PromptID, by)
 			}
 		})
 		return nil
 	})
+	return p.PromptID, err
 }
 
 // named lets a prompt say which agent sent it, even once that agent's session is gone.
@@ -82,7 +68,8 @@ func (m *Manager) named(from protocol.Actor) protocol.Actor {
 	return from
 }
 
-func checkPrompt(blocks protocol.Raw) error {
+// CheckPrompt refuses what is not a list of content blocks.
+func CheckPrompt(blocks protocol.Raw) error {
 	count, typed := 0, true
 	if blocks.Kind() == '[' {
 		gjson.ParseBytes(blocks).ForEach(func(_, block gjson.Result) bool {
@@ -203,17 +190,7 @@ func (s *Session) endTurn(stopReason string, failure *protocol.Error) {
 		result.Error = "the agent stopped early: " + cmp.Or(stopReason, "it gave no reason")
 	}
 	emit(s, evTurnResult, result)
-	s.then(func() { s.answerWaiters(result) })
-}
-
-func (s *Session) answerWaiters(result protocol.Turn) {
-	s.waiters = slices.DeleteFunc(s.waiters, func(w waiter) bool {
-		ended := w.promptID == result.PromptID || slices.Contains(result.Steers, w.promptID)
-		if ended {
-			s.sendAfter(w.Client, result.EndSeq, w.Ended(result))
-		}
-		return ended
-	})
+	s.then(func() { s.feed.Answer(result, nil) })
 }
 
 // Cancel cancels one prompt, running or queued, or with no id whichever is
@@ -250,7 +227,7 @@ func (s *Session) withdraw(promptID string) {
 func (s *Session) dequeue(result protocol.Turn) {
 	result.EndSeq = s.log.Next()
 	emit(s, evWithdrawn, result)
-	s.then(func() { s.answerWaiters(result) })
+	s.then(func() { s.feed.Answer(result, nil) })
 }
 
 // Withdraw takes a prompt out of the queue.
@@ -260,7 +237,7 @@ func (s *Session) Withdraw(promptID string) error {
 
 // Edit replaces the content of a queued prompt, which becomes the editor's.
 func (s *Session) Edit(promptID string, blocks protocol.Raw, from protocol.Actor) error {
-	if err := checkPrompt(blocks); err != nil {
+	if err := CheckPrompt(blocks); err != nil {
 		return err
 	}
 	return s.changeQueued(promptID, func(p prompt) {

@@ -1,0 +1,2 @@
+// Package machines tests links between daemons, through the built binary.
+package machines

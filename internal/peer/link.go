@@ -1,0 +1,272 @@
+package peer
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/acpmux/acpmux/internal/config"
+	"github.com/acpmux/acpmux/internal/jsonrpc"
+	"github.com/acpmux/acpmux/protocol"
+)
+
+// Link is the way to one host. Its goroutine, run, keeps it connected until it is closed.
+type Link struct {
+	links    *Links
+	name     string
+	peer     config.Peer // with VMBoundary cleared, as that can change
+	leased   bool
+	boundary atomic.Bool
+	ctx      context.Context
+	stop     context.CancelFunc
+	hurry    chan struct{} // cuts the pause before the next attempt short
+	known    known
+
+	// mu also guards the link's mirrors, so that what is sent for them keeps its order.
+	mu       sync.Mutex
+	conn     *conn         // nil while the host is unreachable
+	problem  error         // why; nil before the first attempt has ended
+	attempts chan struct{} // closed when the next one ends
+	mirrors  map[string]*Mirror
+	outbox   []*letter
+}
+
+func newLink(ls *Links, name string, peer config.Peer, leased bool) *Link {
+	l := &Link{links: ls, name: name, leased: leased, hurry: make(chan struct{}, 1), attempts: make(chan struct{}), mirrors: map[string]*Mirror{}}
+	l.boundary.Store(peer.VMBoundary)
+	l.peer, l.peer.VMBoundary = peer, false
+	l.ctx, l.stop = context.WithCancel(context.Background())
+	l.load()
+	go l.run()
+	return l
+}
+
+// Name is the host's.
+func (l *Link) Name() string { return l.name }
+
+// Boundary reports whether the host is, just now, a VM of the person's own.
+func (l *Link) Boundary() bool { return l.boundary.Load() }
+
+// Timing of a link.
+const (
+	connectTime = 20 * time.Second // for one attempt
+	patience    = 5 * time.Second  // of a request that finds its host down
+	minPause    = 100 * time.Millisecond
+	maxPause    = 10 * time.Second
+)
+
+func (l *Link) run() {
+	for pause := minPause; l.ctx.Err() == nil; pause = min(2*pause, maxPause) {
+		c, err := l.connect()
+		if err == nil {
+			since := time.Now()
+			l.setConn(c, nil)
+			<-c.ctx.Done()
+			if err = context.Cause(c.ctx); time.Since(since) > maxPause {
+				pause = minPause
+			}
+			if l.ctx.Err() == nil {
+				slog.Warn("link dropped", "host", l.name, "error", err)
+			}
+		}
+		l.setConn(nil, err)
+		select {
+		case <-time.After(pause/2 + rand.N(pause/2)):
+		case <-l.hurry:
+		case <-l.ctx.Done():
+		}
+	}
+}
+
+// connect dials, says who we are, and learns of the host's sessions.
+func (l *Link) connect() (*conn, error) {
+	c, err := l.dial()
+	if err != nil {
+		return nil, err
+	}
+	limit := time.AfterFunc(connectTime, func() { c.fail(errors.New("it did not finish its handshake in time")) })
+	defer limit.Stop()
+	var hello protocol.InitializeResult
+	err = c.call(c.ctx, string(protocol.Initialize), []byte(`{"protocolVersion":1,"_meta":{"acpmux":{"origin":"peer"}}}`), &hello)
+	if c.hello = hello.Meta.Acpmux; err == nil && c.hello.PersonInstance == l.links.Instance {
+		err = errors.New("that is this very daemon, or a copy of its state folder")
+	}
+	if err == nil {
+		l.enrol(c)
+		err = l.list(c)
+	}
+	if err != nil {
+		c.fail(err)
+		return nil, context.Cause(c.ctx)
+	}
+	return c, nil
+}
+
+func (l *Link) enrol(c *conn) {
+	if !c.can(protocol.CanProof) || c.hello.Origin != "peer" {
+		return
+	}
+	complain := func(_ protocol.Raw, err error) {
+		if err != nil && c.ctx.Err() == nil {
+			slog.Error("enrol approver keys", "host", l.name, "error", err)
+		}
+	}
+	l.mu.Lock() // so that an older list cannot overtake a newer
+	defer l.mu.Unlock()
+	keys, err := l.links.Keys.Enrolment()
+	if err == nil {
+		_, err = c.send(string(protocol.Enrol), jsonrpc.Marshal(keys), complain)
+	}
+	complain(nil, err)
+}
+
+// setConn records the end of an attempt or of a connection.
+func (l *Link) setConn(c *conn, problem error) {
+	l.mu.Lock()
+	changed := (l.conn == nil) != (c == nil) && l.ctx.Err() == nil
+	if l.conn, l.problem = c, nil; c == nil {
+		l.problem = protocol.Errorf(protocol.ReasonUnreachable, "%s is unreachable: %v; acpmux keeps trying, and `acpmux host ls` shows its state", l.name, problem)
+	}
+	l.known.setProblem(l.problem)
+	close(l.attempts)
+	l.attempts = make(chan struct{})
+	for _, m := range l.mirrors {
+		if c != nil {
+			m.attach()
+		}
+		if changed {
+			m.feed.Tell(false)
+		}
+	}
+	l.deliver()
+	l.mu.Unlock()
+	if changed {
+		for _, s := range l.Sessions() {
+			l.links.Changed(protocol.SessionChanged{Session: s})
+		}
+	}
+}
+
+func (l *Link) current() *conn {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.conn
+}
+
+func (l *Link) starting() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.conn == nil && l.problem == nil
+}
+
+// ready returns the connection. With none it tries for one, once and not for long.
+func (l *Link) ready(ctx context.Context) (*conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	return l.attempt(ctx)
+}
+
+func (l *Link) attempt(ctx context.Context) (*conn, error) {
+	l.mu.Lock()
+	c, ended := l.conn, l.attempts
+	l.mu.Unlock()
+	if c != nil && c.ctx.Err() == nil {
+		return c, nil
+	}
+	l.retryNow()
+	select {
+	case <-ended:
+	case <-ctx.Done():
+	case <-l.ctx.Done():
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	switch {
+	case l.ctx.Err() != nil:
+		return nil, l.errClosed()
+	case l.conn == nil && l.problem == nil:
+		return nil, l.errStarting()
+	}
+	return l.conn, l.problem
+}
+
+// Connect waits for one whole attempt, unless the link is up.
+func (l *Link) Connect(ctx context.Context) error {
+	_, err := l.attempt(ctx)
+	return err
+}
+
+// Await waits until the link is up, however long that takes. It reports false if ctx or the link ends first.
+func (l *Link) Await(ctx context.Context) bool {
+	for {
+		l.mu.Lock()
+		c, ended := l.conn, l.attempts
+		l.mu.Unlock()
+		if c != nil && c.ctx.Err() == nil {
+			return true
+		}
+		select {
+		case <-ended:
+		case <-ctx.Done():
+			return false
+		case <-l.ctx.Done():
+			return false
+		}
+	}
+}
+
+// Down reports whether the last attempt failed.
+func (l *Link) Down() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.problem != nil
+}
+
+func (l *Link) retryNow() {
+	select {
+	case l.hurry <- struct{}{}:
+	default:
+	}
+}
+
+func (l *Link) errStarting() error {
+	return protocol.Errorf(protocol.ReasonUnreachable, "%s has not answered yet; try again, and see `acpmux host ls`", l.name)
+}
+
+func (l *Link) errClosed() *protocol.Error {
+	return protocol.Errorf(protocol.ReasonNoPeer, "the link to %s was removed or replaced; its sessions go on there, and `acpmux host ls` lists the hosts", l.name)
+}
+
+// close ends the link for good. Prompts that were saved stay for a link that takes its place.
+func (l *Link) close() {
+	l.mu.Lock()
+	l.stop()
+	for _, m := range l.mirrors {
+		m.end(l.errClosed())
+	}
+	l.mu.Unlock()
+	l.saveKnown()
+	for _, s := range l.Sessions() {
+		l.links.Changed(protocol.SessionChanged{Session: s, Removed: true})
+	}
+}
+
+// Info describes the link.
+func (l *Link) Info() protocol.PeerInfo {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	info := protocol.PeerInfo{
+		Name: l.name, URL: l.peer.URL, Connected: l.conn != nil, Leased: l.leased, VMBoundary: l.boundary.Load(), Sessions: l.known.count(), Queued: len(l.outbox),
+	}
+	if l.conn != nil {
+		info.Version, info.Capabilities = l.conn.hello.Version, slices.Clone(l.conn.hello.Capabilities)
+	} else if l.problem != nil {
+		info.Problem = l.problem.Error()
+	}
+	return info
+}

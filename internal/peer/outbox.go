@@ -1,0 +1,237 @@
+package peer
+
+import (
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"io/fs"
+	"log/slog"
+	"os"
+	"slices"
+
+	"github.com/acpmux/acpmux/internal/feed"
+	"github.com/acpmux/acpmux/internal/home"
+	"github.com/acpmux/acpmux/internal/jsonrpc"
+	"github.com/acpmux/acpmux/protocol"
+)
+
+// letter is a prompt that its host has not yet said it has. It is sent on every
+// connection until then, and its promptId keeps it from running twice. Its
+// sender is told that it is accepted only once the host, or else our disk, has it.
+type letter struct {
+	Request
+	PromptID  string         `json:"promptId"`
+	From      protocol.Actor `json:"from"`
+	Cancelled bool           `json:"cancelled,omitzero"` // what is left to send is a cancel, in case it did arrive
+
+	by     feed.Prompter // has no Client after a restart
+	told   bool
+	on     *conn // that it was last sent on
+	stored bool
+}
+
+// Limits on one host's outbox.
+const (
+	maxLetters     = 1024
+	maxLetterBytes = 128 << 20
+)
+
+func (l *Link) loadOutbox() {
+	if err := home.Load(l.path("outbox.json"), &l.outbox); err != nil {
+		slog.Error("read the prompts that wait for a host", "host", l.name, "error", err)
+		_ = os.Rename(l.path("outbox.json"), l.path("outbox.damaged.json"))
+		l.outbox = nil
+	}
+	l.outbox = slices.DeleteFunc(l.outbox, func(t *letter) bool { return t == nil })
+	for _, t := range l.outbox {
+		t.stored = true
+	}
+}
+
+// saveOutbox needs the lock, as all that follows does unless it says otherwise.
+func (l *Link) saveOutbox() error {
+	if l.leased || l.ctx.Err() != nil {
+		return nil
+	} else if len(l.outbox) > 0 {
+		return home.Save(l.path("outbox.json"), l.outbox)
+	} else if err := os.Remove(l.path("outbox.json")); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+// Prompt sends a prompt, now or when the host is back, and returns its id. It takes the lock.
+func (s Session) Prompt(r Request, promptID string, from protocol.Actor, by feed.Prompter) (string, error) {
+	l := s.link
+	if promptID == "" {
+		promptID = rand.Text()
+		r.Params = jsonrpc.WithMeta(r.Params, nil, jsonrpc.Changes{"promptId": jsonrpc.AppendString(nil, promptID)})
+	} else {
+		r.Params = r.Params.Clone()
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	size := len(r.Params)
+	for _, t := range l.outbox {
+		size += len(t.Params)
+	}
+	if l.ctx.Err() != nil {
+		return "", l.errClosed()
+	} else if len(l.outbox) >= maxLetters || size > maxLetterBytes {
+		return "", protocol.Errorf(protocol.ReasonLimit, "%d prompts or %d MiB already wait for %s; try again when it is back", maxLetters, maxLetterBytes>>20, l.name)
+	}
+	l.mirror(s.id).feed.Await(promptID, by)
+	l.outbox = append(l.outbox, &letter{Request: r, PromptID: promptID, From: from, by: by})
+	if l.deliver(); l.conn == nil {
+		l.retryNow()
+	}
+	return promptID, nil
+}
+
+// deliver sends what the connection has not been sent. With no connection it stores it.
+func (l *Link) deliver() {
+	if l.conn == nil && l.problem == nil {
+		return // the first attempt will decide
+	} else if l.conn == nil {
+		l.store()
+		return
+	}
+	for _, t := range slices.Clone(l.outbox) {
+		if t.on != l.conn {
+			t.on = l.conn
+			l.post(l.conn, t)
+		}
+	}
+}
+
+func (l *Link) store() {
+	if l.leased || l.ctx.Err() != nil || !slices.ContainsFunc(l.outbox, func(t *letter) bool { return !t.stored }) {
+		return
+	}
+	err := l.saveOutbox()
+	for _, t := range slices.Clone(l.outbox) {
+		switch {
+		case err == nil:
+			t.stored = true
+			l.tell(t, protocol.PromptAccepted{Queued: true})
+		case !t.stored && t.on == nil:
+			l.settle(t, failedTurn(t, err))
+		}
+	}
+}
+
+func (l *Link) post(c *conn, t *letter) {
+	m, r := l.mirror(t.Session), t.Request
+	if m.attach(); t.Cancelled {
+		r.Method, r.Spawns = string(protocol.SessionCancel), false
+		r.Params = jsonrpc.Marshal(protocol.CancelParams{Meta: protocol.Meta[protocol.CancelMeta]{Acpmux: protocol.CancelMeta{PromptID: t.PromptID}}})
+	}
+	params, err := c.stamp(r)
+	if err == nil && !t.Cancelled && !l.links.Keys.Stands(t.From) {
+		err = protocol.Errorf(protocol.ReasonNotAllowed, "the device that sent this prompt has been revoked")
+	}
+	answered := func(result protocol.Raw, err error) {
+		var outcome protocol.PromptResult
+		if err == nil {
+			err = c.decode(result, &outcome)
+		}
+		turn := outcome.Meta.Acpmux
+		switch {
+		case protocol.ReasonOf(err) == protocol.ReasonLost:
+			return
+		case t.Cancelled:
+			l.remove(t)
+			m.release()
+			return
+		case err != nil:
+			turn = failedTurn(t, err)
+		case turn.Status == "":
+			turn = protocol.Turn{PromptID: t.PromptID, Status: protocol.TurnCompleted, StopReason: outcome.StopReason}
+		}
+		l.settle(t, turn)
+	}
+	if err == nil {
+		_, err = c.send(r.Method, params, func(result protocol.Raw, err error) {
+			l.mu.Lock()
+			defer l.mu.Unlock()
+			answered(result, err)
+		})
+	}
+	if err != nil {
+		answered(nil, err)
+	}
+}
+
+// failedTurn stands for a refusal. It has no EndSeq unless the host says that a turn took place.
+func failedTurn(t *letter, err error) protocol.Turn {
+	failure := protocol.AsError(err, protocol.ReasonInternal)
+	return *cmp.Or(failure.Data.Turn, &protocol.Turn{PromptID: t.PromptID, Status: protocol.TurnFailed, Reason: failure.Data.Reason, Error: failure.Message})
+}
+
+func (l *Link) remove(t *letter) {
+	if !slices.Contains(l.outbox, t) {
+		return
+	}
+	l.outbox = slices.DeleteFunc(l.outbox, func(other *letter) bool { return other == t })
+	if !t.stored {
+		return
+	} else if err := l.saveOutbox(); err != nil {
+		slog.Warn("store the prompts that wait for a host", "host", l.name, "error", err) // a repeat does no harm
+	}
+}
+
+func (l *Link) tell(t *letter, accepted protocol.PromptAccepted) {
+	if m := l.mirrors[t.Session]; t.by.Client != nil && !t.told && m != nil {
+		accepted.SessionID, accepted.Name, accepted.PromptID = t.Session, m.Summary().Name, t.PromptID
+		m.feed.SendAfter(t.by.Client, 0, t.by.Accepted(accepted))
+		m.feed.Publish(nil)
+	}
+	t.told = true
+}
+
+func (l *Link) settle(t *letter, turn protocol.Turn) {
+	if l.remove(t); t.stored && turn.Status == protocol.TurnFailed && turn.EndSeq == 0 {
+		slog.Error("a host refused a prompt that had waited for it", "host", l.name, "session", t.Session, "error", turn.Error)
+	}
+	if m := l.mirrors[t.Session]; m != nil {
+		m.feed.Answer(turn, t.by.Client)
+		m.feed.Publish(nil)
+		m.release()
+	}
+}
+
+// accepted takes the host's word that it has a prompt. It takes the lock.
+func (l *Link) accepted(a protocol.PromptAccepted) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if i := slices.IndexFunc(l.outbox, func(t *letter) bool { return t.Session == a.SessionID && t.PromptID == a.PromptID && !t.Cancelled }); i >= 0 {
+		t := l.outbox[i]
+		l.remove(t)
+		l.tell(t, a)
+	}
+}
+
+// Cancel cancels a prompt that waits for a host that is down, or with no id the
+// session's first, and reports whether there was one. It takes the lock.
+func (s Session) Cancel(promptID string) (bool, error) {
+	l := s.link
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	i := slices.IndexFunc(l.outbox, func(t *letter) bool {
+		return t.Session == s.id && !t.Cancelled && (promptID == "" || t.PromptID == promptID)
+	})
+	if i < 0 || l.conn != nil {
+		return false, nil
+	}
+	t := l.outbox[i]
+	for _, same := range l.outbox {
+		if same.Session == s.id && same.PromptID == t.PromptID {
+			same.Cancelled, same.Params = true, protocol.Raw("{}")
+		}
+	}
+	if m := l.mirrors[s.id]; m != nil {
+		m.feed.Answer(protocol.Turn{PromptID: t.PromptID, Status: protocol.TurnCancelled, StopReason: protocol.StopCancelled}, nil)
+		m.feed.Publish(nil)
+	}
+	return true, l.saveOutbox()
+}
