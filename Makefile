@@ -38,7 +38,7 @@ test-root:
 # Needs bubblewrap, git and curl.
 test-sandbox:
 	scripts/install-agents.sh
-	go test -tags sandbox -timeout 30m ./e2e/sandbox
+	go test -tags sandbox -timeout 30m ./e2e/sandbox ./e2e/machines
 
 lint: lint-go lint-ts
 

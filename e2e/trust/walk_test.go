@@ -82,6 +82,8 @@ var walk = []struct{ method, params, may string }{
 	{"_acpmux/offer_respond", `{"sessionId":"$S","offerId":"1","outcome":"dismissed"}`, person},
 	{"_acpmux/side", `{"sessionId":"$S","chat":"own"}`, owner},
 	{"_acpmux/heard", `{"sessionId":"$S"}`, decliner},
+	{"_acpmux/sandbox_door", `{"sessionId":"$S"}`, local},
+	{"_acpmux/sandbox_hosts", `{"sessionId":"$S"}`, decliner},
 	{"_acpmux/peers", `{}`, anyone},
 	{"_acpmux/peer_add", `{"name":"box","url":"none"}`, local},
 	{"_acpmux/peer_set", `{"name":"box","vmBoundary":true}`, local},
