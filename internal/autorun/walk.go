@@ -22,13 +22,6 @@ var parents = sync.OnceValue(func() map[string]string {
 	return byName
 })
 
-// telling reports whether a file of this name can be, or can make, an auto-run file.
-func telling(name string) bool {
-	name = strings.ToLower(name)
-	_, listed := parents()[name]
-	return listed || name == ".git" || name == ".vscode" || name == "head"
-}
-
 // walker finds the auto-run files below a folder. It follows no links.
 type walker struct {
 	root  string

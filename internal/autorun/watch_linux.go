@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"os"
+	"strings"
 	"sync"
 	"time"
 
@@ -107,4 +108,11 @@ func (w *Watcher) matter(events []byte) bool {
 func (w *Watcher) Close() {
 	close(w.closed)
 	_ = w.events.Close()
+}
+
+// telling reports whether a file of this name can be, or can make, an auto-run file.
+func telling(name string) bool {
+	name = strings.ToLower(name)
+	_, listed := parents()[name]
+	return listed || name == ".git" || name == ".vscode" || name == "head"
 }

@@ -122,8 +122,3 @@ func (l *Layout) mounts() []mount {
 	}
 	return mounts
 }
-
-// looseLinks returns the links that no entry holds, sorted.
-func (l *Layout) looseLinks() []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(l.links)), l.shows)
-}

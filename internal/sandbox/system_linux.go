@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -130,4 +131,9 @@ func seal() error {
 		return fmt.Errorf("filter system calls: %w", errno)
 	}
 	return nil
+}
+
+// looseLinks returns the links that no entry holds, sorted.
+func (l *Layout) looseLinks() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(l.links)), l.shows)
 }
