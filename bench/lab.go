@@ -32,20 +32,20 @@ func newLab(scale float64) (l *lab, err error) {
 	}
 	l.home = home.Dir(filepath.Join(l.dir, "home"))
 	l.onClose(func() error { return os.RemoveAll(l.dir) })
-	if err := l.startDaemon(); err != nil {
+	if l.Binaries, err = rig.Build(l.dir); err == nil {
+		err = l.startDaemon(rig.Object{})
+	}
+	if err != nil {
 		return nil, errors.Join(err, l.close())
 	}
 	return l, nil
 }
 
-func (l *lab) startDaemon() (err error) {
-	if l.Binaries, err = rig.Build(l.dir); err != nil {
-		return err
-	}
+func (l *lab) startDaemon(config rig.Object) error {
 	if err := l.home.Prepare(); err != nil {
 		return err
 	}
-	config := rig.Object{"defaultHarness": "test", "harnesses": rig.Object{"test": rig.Object{"argv": []string{l.Agent}}}}
+	config["defaultHarness"], config["harnesses"] = "test", rig.Object{"test": rig.Object{"argv": []string{l.Agent}}}
 	if err := os.WriteFile(l.home.Config(), jsonrpc.Marshal(config), 0o600); err != nil {
 		return err
 	}

@@ -14,12 +14,14 @@ import (
 	"os"
 	"runtime"
 	"slices"
+	"strings"
 	"text/tabwriter"
 )
 
 func main() {
 	rounds := flag.Int("rounds", 5, "how often to repeat each measure")
 	scale := flag.Float64("scale", 1, "multiply the work in each round by this")
+	only := flag.String("only", "", "take only the measures whose names hold this `text`")
 	relay := flag.String("relay", "", "be the relay on this `socket`, for the command in the arguments")
 	flag.Parse()
 	var err error
@@ -29,7 +31,7 @@ func main() {
 	case *rounds < 1 || *scale <= 0 || flag.NArg() > 0:
 		err = errors.New("-rounds and -scale must be above 0, and there are no arguments")
 	default:
-		err = run(*rounds, *scale)
+		err = run(*rounds, *scale, *only)
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
@@ -37,7 +39,7 @@ func main() {
 	}
 }
 
-func run(rounds int, scale float64) (err error) {
+func run(rounds int, scale float64, only string) (err error) {
 	l, err := newLab(scale)
 	if err != nil {
 		return err
@@ -47,12 +49,15 @@ func run(rounds int, scale float64) (err error) {
 	fmt.Printf("%s/%s, %d cores, medians of %d rounds\n\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), rounds)
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
 	fmt.Fprintln(table, "MEASURE\tTARGET\tVALUE\tRATIO")
-	for _, suite := range []func(*lab) ([]measure, error){memoryMeasures, wireMeasures, commandMeasures, sandboxMeasures} {
+	for _, suite := range []func(*lab) ([]measure, error){memoryMeasures, wireMeasures, commandMeasures, sandboxMeasures, hostMeasures} {
 		measures, err := suite(l)
 		if err != nil {
 			return err
 		}
 		for _, m := range measures {
+			if !strings.Contains(m.name, only) {
+				continue
+			}
 			values, err := m.take(rounds)
 			if err != nil {
 				return err

@@ -7,9 +7,7 @@ import (
 	"time"
 
 	"github.com/acpmux/acpmux/e2e/rig"
-	"github.com/acpmux/acpmux/internal/jsonrpc"
 	"github.com/acpmux/acpmux/internal/testagent"
-	"github.com/acpmux/acpmux/protocol"
 )
 
 // memoryMeasures comes first, while the daemon has run only one short turn.
@@ -17,11 +15,7 @@ func memoryMeasures(l *lab) ([]measure, error) {
 	if err := l.expect("hello", l.Acpmux, "run", "-n", "bench", "say hello"); err != nil {
 		return nil, err
 	}
-	output, err := l.command(l.Acpmux, "daemon", "status", "--json").Output()
-	var status protocol.DaemonInfo
-	if err == nil {
-		err = jsonrpc.Unmarshal(output, &status)
-	}
+	status, err := l.status()
 	// The two share the program's pages, so the sum overstates.
 	resident := func() (float64, error) {
 		return float64(rig.Memory(status.PID)+rig.Memory(status.KeeperPID)) / (1 << 20), nil

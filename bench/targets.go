@@ -23,6 +23,8 @@ type target struct {
 var targets = []target{
 	{name: "relay", dial: dialRelay},
 	{name: "socket", dial: dialSocket},
+	{name: "WebSocket", dial: dialWebSocket},
+	{name: "through a peer", dial: dialThroughPeer, start: protocol.Start{Peer: "far", Policy: protocol.PolicyAsk}},
 }
 
 func dialSocket(l *lab) (io.ReadWriteCloser, error) { return home.Dial(l.home.Socket()) }

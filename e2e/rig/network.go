@@ -92,23 +92,35 @@ func (r *Rig) DialAs(credential string, more ...string) *Conn {
 	return c
 }
 
-// Redeem posts the ticket of a link from `web` or `pair`, with more headers as names and values.
-func (r *Rig) Redeem(link, publicKey string, more ...string) (admission protocol.Admission, status int) {
-	r.T.Helper()
+// Redeem posts the ticket of a link from `web` or `pair` to a listener, with more headers as names and values.
+func Redeem(addr, link, publicKey string, more ...string) (admission protocol.Admission, status int, err error) {
 	_, fragment, _ := strings.Cut(strings.TrimSpace(link), "#")
 	route, ticket, _ := strings.Cut(fragment, "=")
 	body := jsonrpc.Marshal(protocol.Redemption{Ticket: ticket, PublicKey: publicKey})
-	request, err := http.NewRequestWithContext(r.T.Context(), http.MethodPost, "http://"+r.Status().Listen+"/"+route, bytes.NewReader(body))
-	Check(r.T, err)
+	request, err := http.NewRequest(http.MethodPost, "http://"+addr+"/"+route, bytes.NewReader(body))
+	if err != nil {
+		return admission, 0, err
+	}
 	for i := 0; i < len(more); i += 2 {
 		request.Header.Set(more[i], more[i+1])
 	}
 	response, err := http.DefaultClient.Do(request)
-	Check(r.T, err)
+	if err != nil {
+		return admission, 0, err
+	}
 	defer response.Body.Close()
-	body, err = io.ReadAll(response.Body)
+	if body, err = io.ReadAll(response.Body); err == nil {
+		err = jsonrpc.Unmarshal(body, &admission)
+	}
+	return admission, response.StatusCode, err
+}
+
+// Redeem does that on the rig's own listener.
+func (r *Rig) Redeem(link, publicKey string, more ...string) (protocol.Admission, int) {
+	r.T.Helper()
+	admission, status, err := Redeem(r.Status().Listen, link, publicKey, more...)
 	Check(r.T, err)
-	return Decode[protocol.Admission](r, body), response.StatusCode
+	return admission, status
 }
 
 // Device is a paired device.
