@@ -1,9 +1,9 @@
 # "go test ./..." needs only Go. The other suites install what they need into $(CACHE).
 CACHE := $(or $(ACPMUX_TEST_CACHE),$(HOME)/.cache/acpmux-test)
 NODE := PATH="$(CACHE)/node/bin:$$PATH"
-TAGS := agents,root,sandbox
+TAGS := agents,root,sandbox,ssh
 
-.PHONY: build cross test test-race test-agents test-sdk test-root test-sandbox lint lint-go lint-ts
+.PHONY: build cross test test-race test-agents test-sdk test-root test-sandbox test-ssh lint lint-go lint-ts
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o bin/acpmux ./cmd/acpmux
@@ -39,6 +39,11 @@ test-root:
 test-sandbox:
 	scripts/install-agents.sh
 	go test -tags sandbox -timeout 30m ./e2e/sandbox ./e2e/machines
+
+# Needs root, Linux, OpenSSH, systemd, bubblewrap and git.
+test-ssh:
+	scripts/install-agents.sh
+	go test -tags ssh -timeout 30m ./e2e/ssh
 
 lint: lint-go lint-ts
 
