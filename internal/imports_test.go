@@ -28,7 +28,7 @@ var layers = [][]string{
 	{"internal/authority", "internal/boundary", "internal/policy", "internal/autorun", "internal/proof"},
 	{"client"},
 	{"internal/frame", "internal/hostname", "internal/proc", "internal/home", "internal/loginenv", "internal/sshcmd"},
-	{"internal/jsonrpc", "internal/backlog", "internal/version"},
+	{"internal/jsonrpc", "internal/backlog", "internal/quick", "internal/version"},
 	{"protocol"},
 }
 

@@ -7,10 +7,13 @@ package backlog
 
 import (
 	"errors"
+	"io"
 	"net"
 	"sync"
 	"sync/atomic"
 	"syscall"
+
+	"github.com/acpmux/acpmux/internal/quick"
 )
 
 // Socket is a connection with a descriptor of its own.
@@ -37,6 +40,14 @@ type Conn struct {
 	trying  []byte
 	written int
 	tryErr  error
+
+	reading struct {
+		sync.Mutex
+		try  func(fd uintptr) bool
+		into []byte
+		n    int
+		err  error
+	}
 }
 
 // New wraps a socket.
@@ -44,8 +55,33 @@ func New(socket Socket) (*Conn, error) {
 	raw, err := socket.SyscallConn()
 	c := &Conn{Conn: socket, raw: raw}
 	c.drained.L = &c.mu
-	c.try = func(fd uintptr) { c.written, c.tryErr = syscall.Write(int(fd), c.trying) }
+	c.try = func(fd uintptr) { c.written, c.tryErr = quick.Write(fd, c.trying) }
+	c.reading.try = func(fd uintptr) bool {
+		for r := &c.reading; ; {
+			if r.n, r.err = quick.Read(fd, r.into); !errors.Is(r.err, syscall.EINTR) {
+				return !errors.Is(r.err, syscall.EAGAIN)
+			}
+		}
+	}
 	return c, err
+}
+
+// Read waits as any socket's does.
+func (c *Conn) Read(p []byte) (int, error) {
+	r := &c.reading
+	r.Lock()
+	defer r.Unlock()
+	r.into = p
+	err := c.raw.Read(r.try)
+	switch r.into = nil; {
+	case err != nil:
+		return 0, err
+	case r.err != nil:
+		return 0, r.err
+	case r.n == 0 && len(p) > 0:
+		return 0, io.EOF
+	}
+	return r.n, nil
 }
 
 // Write sends p, now or later. An error is that of an earlier write.

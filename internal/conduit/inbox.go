@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/acpmux/acpmux/internal/quick"
 	"github.com/acpmux/acpmux/protocol"
 )
 
@@ -50,7 +51,7 @@ func (b *Inbox) recover(h *header, buf []byte, logged uint64) (err error) {
 	b.scanned = b.start
 	b.read = func(fd uintptr) bool {
 		for {
-			if b.n, b.err = syscall.Read(int(fd), b.window()); !errors.Is(b.err, syscall.EINTR) {
+			if b.n, b.err = quick.Read(fd, b.window()); !errors.Is(b.err, syscall.EINTR) {
 				return !errors.Is(b.err, syscall.EAGAIN)
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/acpmux/acpmux/internal/quick"
 	"github.com/acpmux/acpmux/protocol"
 )
 
@@ -119,7 +120,7 @@ func (l *Log) write(b *batch) (err error) {
 			return err
 		}
 	}
-	if _, err := l.file.WriteAt(b.data, end.Offset); err != nil {
+	if err := quick.WriteAt(l.file, b.data, end.Offset); err != nil {
 		_ = l.file.Truncate(end.Offset) // what remains has no commit line, so it does no harm
 		l.Close()
 		return err

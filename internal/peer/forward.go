@@ -15,16 +15,17 @@ import (
 
 // Request is a call on its way to a host.
 type Request struct {
-	Method  string       `json:"method"`
-	Params  protocol.Raw `json:"params"`
-	Session string       `json:"session,omitzero"` // replaces the params' sessionId
-	Via     string       `json:"via,omitzero"`     // "" for an owner
-	Hops    int          `json:"hops,omitzero"`    // how often it has been forwarded already
-	Reads   bool         `json:"-"`                // it changes nothing
-	Spawns  bool         `json:"spawns,omitzero"`  // it can start an agent
-	Gated   bool         `json:"-"`                // it is behind the host gate
-	Sign    bool         `json:"-"`                // the person at this machine asks, and it may need their proof
-	Needs   string       `json:"-"`                // a capability
+	Method   string       `json:"method"`
+	Params   protocol.Raw `json:"params"`
+	Session  string       `json:"session,omitzero"`  // replaces the params' sessionId
+	PromptID string       `json:"promptId,omitzero"` // and this their promptId
+	Via      string       `json:"via,omitzero"`      // "" for an owner
+	Hops     int          `json:"hops,omitzero"`     // how often it has been forwarded already
+	Reads    bool         `json:"-"`                 // it changes nothing
+	Spawns   bool         `json:"spawns,omitzero"`   // it can start an agent
+	Gated    bool         `json:"-"`                 // it is behind the host gate
+	Sign     bool         `json:"-"`                 // the person at this machine asks, and it may need their proof
+	Needs    string       `json:"-"`                 // a capability
 }
 
 // maxHops ends a request that two machines each take for the other's.
@@ -51,6 +52,9 @@ func (c *conn) stamp(r Request) ([]byte, error) {
 	meta := jsonrpc.Changes{"via": nil, "origin": nil, "caller": nil, "vmBoundary": nil, "peer": nil, "hops": nil}
 	if r.Session != "" {
 		params["sessionId"] = jsonrpc.AppendString(nil, r.Session)
+	}
+	if r.PromptID != "" {
+		meta["promptId"] = jsonrpc.AppendString(nil, r.PromptID)
 	}
 	if r.Via != "" {
 		meta["via"] = jsonrpc.AppendString(nil, r.Via)

@@ -11,7 +11,6 @@ import (
 
 	"github.com/acpmux/acpmux/internal/feed"
 	"github.com/acpmux/acpmux/internal/home"
-	"github.com/acpmux/acpmux/internal/jsonrpc"
 	"github.com/acpmux/acpmux/protocol"
 )
 
@@ -20,7 +19,6 @@ import (
 // sender is told that it is accepted only once the host, or else our disk, has it.
 type letter struct {
 	Request
-	PromptID  string         `json:"promptId"`
 	From      protocol.Actor `json:"from"`
 	Cancelled bool           `json:"cancelled,omitzero"` // what is left to send is a cancel, in case it did arrive
 
@@ -65,10 +63,8 @@ func (s Session) Prompt(r Request, promptID string, from protocol.Actor, by feed
 	l := s.link
 	if promptID == "" {
 		promptID = rand.Text()
-		r.Params = jsonrpc.WithMeta(r.Params, nil, jsonrpc.Changes{"promptId": jsonrpc.AppendString(nil, promptID)})
-	} else {
-		r.Params = r.Params.Clone()
 	}
+	r.Params, r.PromptID = r.Params.Clone(), promptID
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	size := len(r.Params)
@@ -81,7 +77,7 @@ func (s Session) Prompt(r Request, promptID string, from protocol.Actor, by feed
 		return "", protocol.Errorf(protocol.ReasonLimit, "%d prompts or %d MiB already wait for %s; try again when it is back", maxLetters, maxLetterBytes>>20, l.name)
 	}
 	l.mirror(s.id).feed.Await(promptID, by)
-	l.outbox = append(l.outbox, &letter{Request: r, PromptID: promptID, From: from, by: by})
+	l.outbox = append(l.outbox, &letter{Request: r, From: from, by: by})
 	if l.deliver(); l.conn == nil {
 		l.retryNow()
 	}
@@ -124,7 +120,7 @@ func (l *Link) post(c *conn, t *letter) {
 	m, r := l.mirror(t.Session), t.Request
 	if m.attach(); t.Cancelled {
 		r.Method, r.Spawns = string(protocol.SessionCancel), false
-		r.Params = jsonrpc.Marshal(protocol.CancelParams{Meta: protocol.Meta[protocol.CancelMeta]{Acpmux: protocol.CancelMeta{PromptID: t.PromptID}}})
+		r.Params = protocol.Raw("{}")
 	}
 	params, err := c.stamp(r)
 	if err == nil && !t.Cancelled && !l.links.Keys.Stands(t.From) {

@@ -51,7 +51,7 @@ func (s *Server) accept(listener *net.UnixListener, identify func(*net.UnixConn)
 			if err != nil {
 				return
 			}
-			c := s.newConn(lineStream{jsonrpc.NewReader(socket, protocol.MaxMessage), out}, out)
+			c := s.newConn(lineStream{jsonrpc.NewReader(out, protocol.MaxMessage), out}, out)
 			if c.caller, c.pid, err = identify(socket); err != nil {
 				c.refuse(nil, err)
 				return

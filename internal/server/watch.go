@@ -2,6 +2,7 @@ package server
 
 import (
 	"sync"
+	"time"
 
 	"github.com/acpmux/acpmux/internal/authority"
 	"github.com/acpmux/acpmux/internal/session"
@@ -13,9 +14,13 @@ import (
 type watch struct {
 	stop func() // only the connection's goroutine uses it
 
-	mu     sync.Mutex
-	latest map[string]protocol.SessionChanged // not nil while changes are held back
+	mu      sync.Mutex
+	gathers bool                               // it is another daemon, which keeps only the latest anyway
+	latest  map[string]protocol.SessionChanged // not nil while changes are held back
 }
+
+// gatherTime keeps changes out of the way of a turn's own messages, and is less than a command takes to start.
+const gatherTime = 2 * time.Millisecond
 
 func (w *watch) end() {
 	if w.stop != nil {
@@ -28,6 +33,7 @@ func (s *Server) watch(r *request, p protocol.SessionsParams) (protocol.Sessions
 	w.end()
 	w.mu.Lock()
 	idle := w.latest == nil
+	w.gathers = r.caller.Linked()
 	if idle {
 		w.latest = map[string]protocol.SessionChanged{} // no change may come before the list
 	}
@@ -61,9 +67,9 @@ func (s *Server) farChanged(change protocol.SessionChanged) {
 func (w *watch) tell(c *conn, change protocol.SessionChanged) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.latest == nil && c.Backlog() > 0 {
+	if w.latest == nil && (w.gathers || c.Backlog() > 0) {
 		w.latest = map[string]protocol.SessionChanged{}
-		go w.catchUp(c)
+		time.AfterFunc(gatherTime, func() { w.catchUp(c) })
 	}
 	if w.latest != nil {
 		w.latest[change.Session.SessionID] = change

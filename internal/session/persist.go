@@ -21,6 +21,7 @@ type saved struct {
 	// fallback is the state at the last rollback. A full disk has no room for a
 	// snapshot, and each retry would otherwise read the same events again.
 	fallback store.Snapshot
+	outcomes store.Outcomes // read at the first need, and let go with the agent
 }
 
 // restore builds the state from the newest snapshot and the records after it.
@@ -96,7 +97,11 @@ func (s *Session) sync() error {
 		return fmt.Errorf("sync session %s: %w", s.id, err)
 	}
 	if s.saved.synced = view.End(); snapshot.State != nil {
-		s.saved.snapshot = view.End()
+		if s.saved.snapshot = view.End(); s.agent == nil {
+			s.saved.outcomes = nil
+		} else if s.saved.outcomes != nil {
+			s.saved.outcomes.Add(outcomes)
+		}
 		maps.DeleteFunc(s.st.Outcomes, func(promptID string, _ uint64) bool { return outcomes[promptID] != 0 })
 	}
 	return nil

@@ -95,9 +95,10 @@ func (s *Session) earlier(promptID string, accepted *protocol.PromptAccepted) (*
 		return nil, nil
 	}
 	seq, err := s.st.Outcomes[promptID], error(nil)
-	if seq == 0 {
-		seq, err = s.folder.Outcome(promptID)
+	if seq == 0 && s.saved.outcomes == nil {
+		s.saved.outcomes, err = s.folder.Outcomes()
 	}
+	seq = cmp.Or(seq, s.saved.outcomes.Of(promptID))
 	var ended protocol.Turn
 	if err == nil && seq != 0 {
 		var decodeErr error

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -9,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 
 	"github.com/google/renameio/v2"
 
@@ -108,19 +108,30 @@ func (f Folder) AddOutcomes(outcomes map[string]uint64) error {
 	return errors.Join(err, file.Sync(), file.Close())
 }
 
-// Outcome returns the sequence number at which a prompt ended, or 0.
-func (f Folder) Outcome(promptID string) (uint64, error) {
+// Outcomes holds the sequence numbers at which prompts ended.
+type Outcomes map[string]uint64
+
+// Of returns that of a prompt, or 0.
+func (o Outcomes) Of(promptID string) uint64 { return o[string(promptKey(promptID)[1:])] }
+
+// Add notes what AddOutcomes has recorded since these were read.
+func (o Outcomes) Add(outcomes map[string]uint64) {
+	for promptID, seq := range outcomes {
+		o[string(promptKey(promptID)[1:])] = seq
+	}
+}
+
+// Outcomes reads all that AddOutcomes has recorded.
+func (f Folder) Outcomes() (Outcomes, error) {
 	entries, err := os.ReadFile(f.Path(promptsFile))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return 0, err
+		return nil, err
 	}
 	// The last entry counts: a torn one is written again.
-	var seq uint64
-	for key, found := promptKey(promptID), true; found; {
-		if _, entries, found = bytes.Cut(entries, key); found {
-			number, _, _ := bytes.Cut(entries, []byte("\n"))
-			seq, _ = strconv.ParseUint(string(number), 10, 64)
-		}
+	all := Outcomes{}
+	for entry := range strings.SplitSeq(string(entries), "\n") {
+		key := entry[:strings.IndexByte(entry, ' ')+1]
+		all[key], _ = strconv.ParseUint(entry[len(key):], 10, 64)
 	}
-	return seq, nil
+	return all, nil
 }

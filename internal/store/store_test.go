@@ -114,8 +114,8 @@ func TestOutcomesSurviveATornWrite(t *testing.T) {
 		check(t, os.Truncate(f.Path(promptsFile), int64(len(promptKey(""))+1)+torn))
 		check(t, f.AddOutcomes(second))
 		for id, want := range map[string]uint64{"a": 7, "a\nb": 1234, "b": 0} {
-			if seq, err := f.Outcome(id); err != nil || seq != want {
-				t.Fatalf("torn after %d bytes: %q ended at %d (%v), want %d", torn, id, seq, err, want)
+			if all, err := f.Outcomes(); err != nil || all.Of(id) != want {
+				t.Fatalf("torn after %d bytes: %q ended at %d (%v), want %d", torn, id, all.Of(id), err, want)
 			}
 		}
 	}

@@ -1,7 +1,6 @@
 package acp
 
 import (
-	"bytes"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -68,7 +67,7 @@ func (d *Driver) chunk(line []byte, u harness.Update, update gjson.Result) bool 
 		}
 		// A shape would let the next report of a mode pass as text.
 		if d.dialect.ModeText == "" {
-			d.shape.learn(line, member(member(u.Update, "content"), "text"), u, message)
+			d.shape.learn(line, jsonrpc.Member(jsonrpc.Member(u.Update, "content"), "text"), u, message)
 		}
 	}
 	d.showChunk(u, message)
@@ -97,16 +96,6 @@ func (d *Driver) modeText(kind, text string) (mode string, ok bool) {
 	mode, ok = strings.CutPrefix(text, d.dialect.ModeText)
 	modes := d.host.Controls().Modes
 	return mode, ok && modes != nil && harness.Offers(modes.AvailableModes, mode)
-}
-
-// member returns a slice of object: the value of its key.
-func member(object []byte, name string) (found []byte) {
-	_ = jsonrpc.Members(object, func(key, value []byte) { // the caller has validated it
-		if bytes.Equal(key, []byte(name)) {
-			found = value
-		}
-	})
-	return found
 }
 
 // isBlock reports whether block is a ContentBlock that v1 has.
