@@ -122,8 +122,7 @@ func (b *box) listen() (address string) {
 func readyBox(t *testing.T) (*rig.Rig, *box) {
 	r, b := newBox(t)
 	b.Configure(nil)
-	b.Write(".acpmux/bin/acpmux", r.Read(r.Acpmux))
-	r.OK("host", "add", "box", "ssh://box")
+	r.OK("host", "setup", "box")
 	return r, b
 }
 

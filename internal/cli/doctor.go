@@ -16,31 +16,34 @@ import (
 )
 
 func (a *app) harnessCommand() *cobra.Command {
-	return group("harness", "See which agents are installed and working", "  acpmux harness ls\n  acpmux harness doctor claude",
-		plain("harness ls", "List the agents that acpmux knows, and where each is", func(ctx context.Context) error {
-			_, err := a.harnesses(ctx, protocol.HarnessParams{})
+	var params protocol.HarnessParams
+	ls := plain("harness ls", "List the agents that acpmux knows, and where each is", func(ctx context.Context) error {
+		_, err := a.harnesses(ctx, params)
+		return err
+	})
+	doctor := &cobra.Command{
+		Use:               "doctor [HARNESS...]",
+		Short:             "Start each agent, and give the remedy for any that fails",
+		Long:              "Start each agent and open a conversation with it. Exit 1 if one that is installed,\nor one that was named, does not work.",
+		Example:           "  acpmux harness doctor\n  acpmux harness doctor codex --host box",
+		ValidArgsFunction: completeHarness,
+		RunE: does(func(ctx context.Context, names []string) error {
+			params.Names, params.Probe = names, true
+			found, err := a.harnesses(ctx, params)
+			for _, harness := range found {
+				if harness.Problem != "" && (harness.Path != "" || len(names) > 0) {
+					return protocol.Errorf(reasonFailed, "%s does not work: %s", harness.Name, harness.Problem)
+				}
+			}
 			return err
 		}),
-		a.loginCommand(),
-		&cobra.Command{
-			Use:               "doctor [HARNESS...]",
-			Short:             "Start each agent, and give the remedy for any that fails",
-			Long:              "Start each agent and open a conversation with it. Exit 1 if one that is installed,\nor one that was named, does not work.",
-			Example:           "  acpmux harness doctor\n  acpmux harness doctor codex",
-			ValidArgsFunction: completeHarness,
-			RunE: does(func(ctx context.Context, names []string) error {
-				found, err := a.harnesses(ctx, protocol.HarnessParams{Names: names, Probe: true})
-				for _, harness := range found {
-					if harness.Problem != "" && (harness.Path != "" || len(names) > 0) {
-						return protocol.Errorf(reasonFailed, "%s does not work: %s", harness.Name, harness.Problem)
-					}
-				}
-				return err
-			}),
-		})
+	}
+	hostFlag(ls, &params.Meta.Acpmux.Peer)
+	hostFlag(doctor, &params.Meta.Acpmux.Peer)
+	return group("harness", "See which agents are installed and working", "  acpmux harness ls\n  acpmux harness doctor claude", ls, a.loginCommand(), doctor)
 }
 
-// harnesses prints and returns the state of harnesses in our environment.
+// harnesses prints and returns the state of harnesses in our environment, or in a host's own.
 func (a *app) harnesses(ctx context.Context, params protocol.HarnessParams) ([]protocol.HarnessInfo, error) {
 	params.Env = environment()
 	result, err := call(ctx, a, protocol.Harnesses, params)
@@ -114,6 +117,17 @@ func (a *app) doctorCommand() *cobra.Command {
 	return cmd
 }
 
+// sameVersion names the older side, if there is one. Remedy is the command that brings the other up to ours.
+func sameVersion(other, theirs, remedy string) error {
+	switch {
+	case theirs == version.Version:
+		return nil
+	case version.Older(version.Version, theirs):
+		return fmt.Errorf("this command (%s) is older than %s (%s); install the newer acpmux here", version.Version, other, theirs)
+	}
+	return fmt.Errorf("%s (%s) is older than this command (%s); run `%s`", other, theirs, version.Version, remedy)
+}
+
 func (a *app) examine(ctx context.Context) []check {
 	dir, err := home.Default()
 	if err == nil {
@@ -129,10 +143,18 @@ func (a *app) examine(ctx context.Context) []check {
 	info, err := call(ctx, a, protocol.DaemonStatus, protocol.Empty{})
 	if err != nil {
 		return append(checks, checked("daemon", "", err))
-	} else if info.Version != version.Version {
-		err = fmt.Errorf("the daemon is version %s and this command %s; run `acpmux daemon restart`", info.Version, version.Version)
 	}
-	checks = append(checks, checked("daemon", fmt.Sprintf("version %s, pid %d", info.Version, info.PID), err))
+	checks = append(checks, checked("daemon", fmt.Sprintf("version %s, pid %d", info.Version, info.PID), sameVersion("the daemon", info.Version, "acpmux daemon restart")))
+	for _, host := range info.Peers {
+		// Neither stops work here, and versions can be mixed.
+		if !host.Connected {
+			checks = append(checks, check{"host " + host.Name, checkMissing, cmp.Or(host.Problem, "connecting")})
+		} else if err := sameVersion(host.Name, host.Version, "acpmux host update "+host.Name); err != nil {
+			checks = append(checks, check{"host " + host.Name, checkMissing, err.Error()})
+		} else {
+			checks = append(checks, check{"host " + host.Name, checkOK, "version " + host.Version})
+		}
+	}
 	for _, damage := range info.Damaged {
 		checks = append(checks, check{"sessions", checkProblem, damage})
 	}

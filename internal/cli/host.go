@@ -15,8 +15,8 @@ import (
 )
 
 func (a *app) hostCommand() *cobra.Command {
-	return group("host", "Add and manage other machines", "  acpmux host add box ssh://box\n  acpmux run --host box \"run the tests\"",
-		a.hostAddCommand(), a.hostSetCommand(),
+	return group("host", "Add and manage other machines", "  acpmux host setup box\n  acpmux run --host box \"run the tests\"",
+		a.hostSetupCommand(), a.hostUpdateCommand(), a.hostAddCommand(), a.hostSetCommand(),
 		plain("host ls", "List hosts and the state of their links", func(ctx context.Context) error {
 			result, err := call(ctx, a, protocol.Peers, protocol.Empty{})
 			switch {
@@ -25,7 +25,7 @@ func (a *app) hostCommand() *cobra.Command {
 			case a.json:
 				return a.printJSON(result)
 			case len(result.Peers) == 0:
-				a.notef("no hosts yet; add one with `acpmux host add NAME ssh://HOST`")
+				a.notef("no hosts yet; add one with `acpmux host setup HOST`")
 				return nil
 			}
 			rows := [][]string{{"NAME", "STATE", "URL", "SESSIONS", "DETAIL"}}

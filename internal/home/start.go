@@ -91,6 +91,9 @@ const (
 )
 
 func (d Dir) start(ctx context.Context, service Service, executable string) error {
+	if service.Name == d.Daemon().Name && d.HasUnit() {
+		return d.startUnit(ctx)
+	}
 	executable, err := d.Pin(executable)
 	if err != nil {
 		return err
@@ -143,7 +146,7 @@ const ready = "ready"
 // that it listens (nil) or why it cannot. Only the first call counts.
 func Starter() func(error) {
 	if os.Getenv(envReady) == "" {
-		return func(error) {}
+		return systemdStarter()
 	}
 	_ = os.Unsetenv(envReady)
 	syscall.CloseOnExec(readyFD)

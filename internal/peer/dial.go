@@ -1,17 +1,13 @@
 package peer
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
-	"os"
 	"strings"
-	"sync"
-	"syscall"
 	"time"
 
 	"github.com/coder/websocket"
@@ -130,67 +126,15 @@ func (f *frames) Read(p []byte) (n int, err error) {
 	return n, err
 }
 
-// maxNoise is how many lines a login's start-up files may print before acpmux answers.
-const maxNoise = 10_000
-
-// openSSH runs the user's own ssh, on a socket, which unlike a pipe can be written to without waiting.
 func (c *conn) openSSH() error {
-	syscall.ForkLock.RLock()
-	fds, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
-	if err == nil {
-		syscall.CloseOnExec(fds[0])
-		syscall.CloseOnExec(fds[1])
-	}
-	syscall.ForkLock.RUnlock()
+	session, err := sshcmd.Open(c.ctx, c.link.name, c.link.peer.URL, sshcmd.Acpmux("remote", "serve"))
 	if err != nil {
 		return err
 	}
-	ours, theirs := os.NewFile(uintptr(fds[0]), "ssh"), os.NewFile(uintptr(fds[1]), "ssh")
-	socket, err := net.FileConn(ours)
-	if _ = ours.Close(); err == nil {
-		socket, err = c.adopt(socket)
-	}
-	var said lastWords
-	cmd := sshcmd.Unattended(c.ctx, c.link.peer.URL, sshcmd.Acpmux("remote serve"))
-	if cmd.Stdin, cmd.Stdout, cmd.Stderr = theirs, theirs, &said; err == nil {
-		err = cmd.Start()
-	}
-	if _ = theirs.Close(); err != nil {
-		return err
-	}
-	go func() {
-		err := cmd.Wait()
-		c.fail(sshcmd.Explain(c.link.name, err, said.String()))
-	}()
+	go func() { c.fail(session.Why()) }()
+	socket, err := c.adopt(session.UnixConn)
 	c.grace = time.Second // ssh's own words say more than the end of its output
 	c.lines = jsonrpc.NewReader(socket, maxLine)
 	c.write = func(message []byte) { _, _ = socket.Write(append(message, '\n')) } // the reader sees a failure too
-	for range maxNoise {
-		if line, err := c.lines.Next(); err != nil {
-			return c.readFailure(err)
-		} else if bytes.HasSuffix(line, []byte(sshcmd.Greeting)) {
-			return nil
-		}
-	}
-	return errors.New("its login prints without end; look in its shell's start-up files")
-}
-
-// lastWords keeps the end of what is written to it.
-type lastWords struct {
-	mu   sync.Mutex
-	text []byte
-}
-
-func (w *lastWords) Write(p []byte) (int, error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.text = append(w.text, p...)
-	w.text = w.text[max(0, len(w.text)-600):]
-	return len(p), nil
-}
-
-func (w *lastWords) String() string {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return strings.ToValidUTF8(string(w.text), "")
+	return err
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/acpmux/acpmux/internal/authority"
 	"github.com/acpmux/acpmux/internal/jsonrpc"
 	"github.com/acpmux/acpmux/internal/session"
+	"github.com/acpmux/acpmux/internal/version"
 	"github.com/acpmux/acpmux/protocol"
 )
 
@@ -41,7 +42,7 @@ func (c *conn) dispatch(r *request) {
 	defer r.survive()
 	m := c.server.methods[r.name]
 	if m == nil {
-		r.finish(nil, protocol.Errorf(protocol.ReasonNoMethod, "no method %q; `acpmux daemon schema` lists them", r.name))
+		r.finish(nil, protocol.Errorf(protocol.ReasonNoMethod, "no method %q in this daemon, version %s; if it is older than its caller, run `acpmux daemon restart` or, for a host, `acpmux host update`. `acpmux daemon schema` lists its methods", r.name, version.Version))
 		return
 	}
 	if kind := r.params.Kind(); kind == 0 || kind == 'n' {

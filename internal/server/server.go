@@ -34,6 +34,7 @@ type Server struct {
 	methods     map[string]method
 	stop        chan protocol.ShutdownParams
 	turns       turnstile
+	tunnels     tunnels
 	listener    *listener.Listener
 	links       *peer.Links
 	farWatchers sync.Map // the connections that watch other machines' sessions too

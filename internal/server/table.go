@@ -50,6 +50,10 @@ func table() []method {
 		def(p.Side, Owner, 0, (*Server).side, "Make a session the side chat of another."),
 		def(p.Heard, Decline, 0, (*Server).heard, "Read and advance the caller's own mark of how far it has heard of a session's turns."),
 		def(p.SandboxDoor, Admin, here, (*Server).sandboxDoor, "Say where `acpmux forward` reaches a session's sandbox."),
+		def(p.PortOpen, Owner, slow, (*Server).openPort, "Connect to a port on the loopback of a session's sandbox, or else of its machine.").since(p.CanForward),
+		def(p.PortRead, Owner, slow, (*Server).readPort, "Wait for bytes from such a connection.").since(p.CanForward),
+		def(p.PortWrite, Owner, slow, (*Server).writePort, "Send bytes on such a connection.").since(p.CanForward),
+		def(p.PortClose, Owner, 0, (*Server).closePort, "Close such a connection, if it is open.").since(p.CanForward),
 		def(p.SandboxHosts, Decline, 0, (*Server).sandboxHosts, "List the hosts that a sandbox may reach unasked, and take back those of its project."),
 		def(p.Import, Owner, slow, (*Server).importSession, "Create a session from an export."),
 
