@@ -89,7 +89,7 @@ func stopDaemon(dir home.Dir) error {
 	defer conn.Close()
 	daemon, err := proc.PeerOf(conn)
 	if err != nil {
-		return nil //nolint:nilerr // it has just ended, or else the health check finds it
+		return nil // it has just ended, or else the health check finds it
 	}
 	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
 		_ = syscall.Kill(daemon.Lineage[0], signal)
