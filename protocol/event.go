@@ -71,6 +71,7 @@ const (
 	KindAgentState  = "agent_state"
 	KindHistory     = "history"
 	KindGap         = "gap"
+	KindMove        = "move"
 )
 
 // MuxKinds lists the kinds of DirMux events.
@@ -78,7 +79,7 @@ var MuxKinds = []string{
 	KindCreated, KindSettings, KindStatus, KindQueued, KindQueueEdited, KindWithdrawn, KindUserMessage,
 	KindTurnStarted, KindCancel, KindTurnResult, KindPermission, KindDecision, KindSpawned, KindStarted,
 	KindResumed, KindExited, KindClosed, KindWarning, KindStderr, KindStray, KindAgentState, KindHistory, KindGap,
-	KindHelperRequest, KindHelperDecision, KindOffered, KindOfferAnswered, KindRelated, KindHeard,
+	KindHelperRequest, KindHelperDecision, KindOffered, KindOfferAnswered, KindRelated, KindHeard, KindMove,
 }
 
 // Groups that a list of kinds may name.

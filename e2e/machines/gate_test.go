@@ -8,7 +8,7 @@ import (
 )
 
 // gated are the methods behind the host gate.
-var gated = list{string(protocol.AgentStart), string(protocol.AgentTrust)}
+var gated = list{string(protocol.AgentStart), string(protocol.AgentTrust), string(protocol.TransferReceive), string(protocol.TransferFinish)}
 
 // checkGate tries every word on every gated method. Absent and owner are what those two give; any other word gives other.
 func checkGate(r *rig.Rig, absent, owner, other protocol.Reason) {

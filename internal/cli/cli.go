@@ -94,7 +94,7 @@ Exit codes: 0 done; 1 failed, refused or interrupted; 2 usage; 3 timeout;
 	section("Start and prompt", a.newCommand(), a.runCommand(), a.execCommand(), a.ensureCommand(), a.sendCommand(), a.attachCommand())
 	section("Read", a.lsCommand(), a.lastCommand(), a.historyCommand(), a.waitCommand())
 	section("Answer", append(a.approvalCommands(), a.offerCommand())...)
-	section("Other machines", a.hostCommand(), a.remoteCommand())
+	section("Other machines", a.hostCommand(), a.moveCommand(), a.remoteCommand())
 	section("Trust and access", a.accessCommands()...)
 	section("Manage", a.sessionCommand(), a.forwardCommand(), a.harnessCommand(), a.daemonCommand(), a.doctorCommand(), a.acpCommand(), mcpCommand())
 	root.AddCommand(a.serviceCommands()...)

@@ -17,7 +17,7 @@ const agentCapabilities = `{"loadSession":true,"promptCapabilities":{"image":tru
 
 var capabilities = []string{
 	protocol.CanForward,
-	protocol.CanVia, protocol.CanProof, protocol.CanAttach, protocol.CanAnswers, protocol.CanStart, protocol.CanStartVMKind, protocol.CanTrust,
+	protocol.CanVia, protocol.CanProof, protocol.CanAttach, protocol.CanAnswers, protocol.CanStart, protocol.CanStartVMKind, protocol.CanTrust, protocol.CanTransfer,
 }
 
 func (s *Server) initialize(r *request, p protocol.InitializeParams) (protocol.InitializeResult, error) {

@@ -19,6 +19,7 @@ import (
 	"github.com/acpmux/acpmux/internal/listener"
 	"github.com/acpmux/acpmux/internal/peer"
 	"github.com/acpmux/acpmux/internal/session"
+	"github.com/acpmux/acpmux/internal/transfer"
 	"github.com/acpmux/acpmux/protocol"
 )
 
@@ -37,6 +38,7 @@ type Server struct {
 	tunnels     tunnels
 	listener    *listener.Listener
 	links       *peer.Links
+	moves       *transfer.Mover
 	farWatchers sync.Map // the connections that watch other machines' sessions too
 
 	mu       sync.Mutex
@@ -63,6 +65,7 @@ func New(parts Parts) *Server {
 	if err = errors.Join(err, s.apply()); err != nil {
 		slog.Error("open the network's doors", "error", err)
 	}
+	s.moves = transfer.Open(s.Dir, s.Sessions, s.Config, s.links, s.turns.enter)
 	return s
 }
 

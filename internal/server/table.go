@@ -74,5 +74,13 @@ func table() []method {
 		def(p.VMHost, Owner, slow|routed, (*Server).vmHost, "Read or set \"Dedicated agent machine\". Anyone who may decline may turn it off.").lessWhen(toVMHost).far((*Server).relayVMHost),
 		def(p.AgentStart, Start, slow|routed|spawns|trusted, (*Server).agentStart, "Start a chat for an app, in a trusted folder.").since(p.CanStart).far((*Server).relayAgentStart),
 		def(p.AgentTrust, Person, routed, (*Server).agentTrust, "Read or set a folder's trust for an app.").since(p.CanTrust).lessWhen(toAgentTrust),
+
+		def(p.Move, Present, slow, (*Server).move, "Move a chat to another machine, and send `_acpmux/move_progress` meanwhile."),
+		def(p.TransferDescribe, Owner, slow|here, (*Server).transferDescribe, "Describe a chat that is to be moved."),
+		def(p.TransferPack, Owner, slow|here, (*Server).transferPack, "End a chat's agent, and pack its history, conversation and folder."),
+		def(p.TransferRead, Owner, slow|here, (*Server).transferRead, "Read a part of a packed chat."),
+		def(p.TransferSettle, Owner, slow|here, (*Server).transferSettle, "Hold a packed chat, and then close it as moved or keep it."),
+		def(p.TransferReceive, Owner, slow, (*Server).transferReceive, "Open a transfer to this machine, or add a part to it.").since(p.CanTransfer),
+		def(p.TransferFinish, Owner, slow|spawns, (*Server).transferFinish, "Make a session of a transfer, or give the transfer up.").since(p.CanTransfer),
 	}
 }

@@ -120,13 +120,16 @@ func (s *Session) build(name string, spec Spec) error {
 		Epoch: s.m.store.Epoch(),
 	}
 	if h := spec.History; h != nil {
-		first.ParentID, first.Title = h.parentID, h.Title
+		first.ParentID, first.Title, first.ChatID = h.parentID, h.Title, h.chatID
 	}
 	if parent := spec.HelperOf; parent != nil {
 		above := parent.Standing()
 		first.ParentID, first.Above, first.Rules = parent.id, append([]string{parent.id}, above.Above...), restricting(above.Rules)
 	}
 	err := s.folder.Create(store.Secrets{Env: spec.Env, McpServers: spec.McpServers})
+	if err == nil && spec.History != nil && spec.History.conversationID != "" {
+		err = s.receiveConversation(spec)
+	}
 	if err == nil {
 		s.log, err = journal.Open(string(s.folder))
 	}

@@ -21,9 +21,10 @@ import (
 // History is a transcript for a new session to start with. It carries no rights.
 type History struct {
 	protocol.Detail // of the session that it comes from
-	parentID        string
-	conversation    conversation
-	read            func(visit func(*journal.Record) error) error
+	arrival
+	parentID     string
+	conversation conversation
+	read         func(visit func(*journal.Record) error) error
 }
 
 // History returns the session's transcript so far, for a fork.

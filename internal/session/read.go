@@ -33,7 +33,9 @@ func (s *Session) summary() protocol.Summary {
 	if st.Agent != nil {
 		summary.AgentPID, summary.Sandboxed = st.Agent.PID, st.Agent.Sandbox != nil
 	}
-	if s.problem != "" && st.Status == protocol.StatusRunning {
+	if err := st.Move.Refusal(); err != nil {
+		summary.Problem = err.Error()
+	} else if s.problem != "" && st.Status == protocol.StatusRunning {
 		summary.Status = protocol.StatusStalled
 	} else if s.problem == "" && st.Status == protocol.StatusDisconnected {
 		summary.Problem = st.LastExit.Why

@@ -29,6 +29,8 @@ type state struct {
 	Epoch   uint64          `json:"epoch,omitzero"`
 	Gaps    [][2]uint64     `json:"gaps,omitzero"` // between these sequence numbers, events may have been lost
 
+	Move Departure `json:"move,omitzero"`
+
 	Conversation conversation     `json:"conversation"`
 	Agent        *agentState      `json:"agent,omitzero"`
 	LastExit     *protocol.Exit   `json:"lastExit,omitzero"`
@@ -58,6 +60,7 @@ type origin struct {
 	Pinned    bool     `json:"pinned,omitzero"` // no VM boundary lets it out of the sandbox
 	Ephemeral bool     `json:"ephemeral,omitzero"`
 	StartID   string   `json:"startId,omitzero"`
+	ChatID    string   `json:"chatId,omitzero"` // of a chat that was moved here: the id of its first session
 }
 
 // helperOf is the session whose agent started this one, or "".

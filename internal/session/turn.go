@@ -122,6 +122,8 @@ func (s *Session) accept(p prompt) (queued bool, err error) {
 	switch {
 	case s.m.stopping.Load():
 		return false, errStopping
+	case st.Move.TransferID != "":
+		return false, st.Move.Refusal()
 	case st.Turn == nil && len(st.Queue) == 0 && s.canStartTurn():
 		s.startTurn(p)
 		return false, nil

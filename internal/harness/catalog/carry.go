@@ -31,7 +31,7 @@ type Move struct {
 func (p *Profile) Carry(ctx context.Context, m Move) error {
 	if p.state == nil || m.From == m.To {
 		return nil
-	} else if !regexp.MustCompile(`^\w[\w-]{7,}$`).MatchString(m.ID) {
+	} else if !conversationID(m.ID) {
 		return fmt.Errorf("%.80q cannot be a conversation's id", m.ID) // the agent chose it
 	} else if m.Env = p.environment(m.Env); p.state.dir == openCodeState().dir {
 		return p.carryOpenCode(ctx, m)
@@ -65,6 +65,8 @@ func (p *Profile) Carry(ctx context.Context, m Move) error {
 	}
 	return nil
 }
+
+func conversationID(id string) bool { return regexp.MustCompile(`^\w[\w-]{7,}$`).MatchString(id) }
 
 // open opens the harness's folder in a sandbox's home, which no link can lead out of, or else the person's own.
 func (s *state) open(home string, env map[string]string) (*os.Root, error) {

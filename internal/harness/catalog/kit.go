@@ -25,12 +25,14 @@ import (
 
 // state says where a harness keeps its things, and how it gets them in a sandbox.
 type state struct {
-	dir       string   // its folder, from the home
-	moved     string   // the variable that moves that folder
-	below     string   // what the harness adds to that variable
-	shown     []string // the person's instructions in it
-	variables []string // its own
-	chats     []string // patterns in it for a conversation's files, with ID or ID8 for its id or the start of that
+	dir       string                  // its folder, from the home
+	moved     string                  // the variable that moves that folder
+	below     string                  // what the harness adds to that variable
+	shown     []string                // the person's instructions in it
+	variables []string                // its own
+	chats     []string                // patterns in it for a conversation's files, with ID or ID8 for its id or the start of that
+	travels   bool                    // those files are all that it needs on another machine
+	project   func(cwd string) string // the first two elements of their paths, if those depend on the working folder
 	pack      func(*packer)
 }
 

@@ -22,7 +22,7 @@ import (
 
 func claudeState() *state {
 	return &state{
-		dir: ".claude", moved: "CLAUDE_CONFIG_DIR", pack: packClaude,
+		dir: ".claude", moved: "CLAUDE_CONFIG_DIR", pack: packClaude, travels: true, project: claudeProject,
 		shown:     []string{"CLAUDE.md", "agents", "commands", "output-styles", "rules", "skills", "hooks"},
 		variables: []string{"ANTHROPIC_*", "CLAUDE_CODE_*", "DISABLE_*", "BASH_DEFAULT_*", "BASH_MAX_*", "MAX_THINKING_TOKENS", "API_TIMEOUT_MS"},
 		chats:     []string{"projects/*/ID.jsonl", "projects/*/ID/*/*"},
@@ -58,7 +58,7 @@ func packClaude(k *packer) {
 
 func codexState() *state {
 	return &state{
-		dir: ".codex", moved: "CODEX_HOME", pack: packCodex,
+		dir: ".codex", moved: "CODEX_HOME", pack: packCodex, travels: true,
 		shown:     []string{"AGENTS.md", "AGENTS.override.md", "prompts", "rules"},
 		variables: []string{"OPENAI_BASE_URL", "OPENAI_ORGANIZATION", "OPENAI_PROJECT", "CODEX_PATH", "NO_BROWSER"},
 		chats:     []string{"sessions/*/*/*/rollout-*-ID.jsonl"},
