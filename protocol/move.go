@@ -110,7 +110,7 @@ type ReceiveParams struct {
 	Transfer
 	Chat *Leaving `json:"chat,omitzero"`
 	Cwd  string   `json:"cwd,omitzero"`
-	// Own says that the chat is on the caller's machine, so its folder's path and auto-run files are the person's.
+	// Own says that the chat is on the caller's machine, so its folder's path, links and auto-run files are the person's.
 	Own    bool  `json:"own,omitzero"`
 	Offset int64 `json:"offset,omitzero"`
 	ParcelPart

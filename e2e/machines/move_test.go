@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/acpmux/acpmux/e2e/rig"
+	"github.com/acpmux/acpmux/internal/testagent"
 	"github.com/acpmux/acpmux/protocol"
 )
 
@@ -92,7 +93,7 @@ func TestMoveThereAndBack(t *testing.T) {
 	arrived := far.Find("s").Info()
 	rig.Equal(t, fmt.Sprintln(arrived.Policy, arrived.Sandboxed, len(arrived.Rules)), "approve-all false 0\n")
 	rig.Contains(t, r.OK("send", "box/s", "env MADE_UP_KEY ;; cwd ;; say second-reply"), "unset", there.dir)
-	rig.Contains(t, strings.Join(far.Find("s").Recorded("session/prompt"), ""), "first-reply")
+	rig.Contains(t, far.Find("s").Recorded(testagent.KindPrompt)[0], "first-reply")
 	rig.Equal(t, r.Find("s").Info().Status, protocol.StatusClosed)
 	rig.Contains(t, r.Fails(1, "send", "s", "say no"), "moved to box/s")
 	rig.Equal(t, r.OK("move", "s", "--to", "box"), "box/s\n")
@@ -121,6 +122,7 @@ func TestMoveOverwritesNoWork(t *testing.T) {
 		{`echo mine > b; git add b; echo one > b`, ``, "changes of its own"},
 		{`git update-index --assume-unchanged b; echo mine > b`, `echo far > b`, "changes of its own"},
 		{`echo mine > ignored`, `echo far > ignored; git add -f ignored`, "ignored"},
+		{`echo mine > ignored`, `echo far > ignored; git add -f ignored; rm ignored`, "ignored"},
 		{`echo mine > ignored`, `rm .gitignore; mkdir ignored; echo far > ignored/x`, "ignored"},
 		{`echo mine > new/ignored`, `rm -r new; echo far > new`, "new/ignored"},
 		{`git commit -qm mine`, ``, "commits on work"},
@@ -147,9 +149,20 @@ func TestMoveOverwritesNoWork(t *testing.T) {
 	}
 	// Work that one chat carried is not another's to replace.
 	other := projectOf(far, "other")
-	other.sh(`git clone -q ` + projectOf(r, "s15").dir + ` .`)
+	other.sh(`git clone -q ` + projectOf(r, "s16").dir + ` .`)
 	other.chat(r, "box/other")
-	rig.Contains(t, r.Fails(1, "move", "box/other", "--to", "local", "--cwd", projectOf(r, "s15").dir), "changes of its own")
+	rig.Contains(t, r.Fails(1, "move", "box/other", "--to", "local", "--cwd", projectOf(r, "s16").dir), "changes of its own")
+}
+
+func TestMoveKeepsAFileThatCameToBeIgnored(t *testing.T) {
+	r, far := movers(t)
+	here, there := projectOf(r, "p"), projectOf(far, "p")
+	here.sh(committed + `mkdir cache new; echo mine | tee notes cache/x new/deleted new/kept new/ignored; ln -s ../outside link`)
+	here.chat(r, "s")
+	r.OK("move", "s", "--to", "box")
+	there.sh(`test -L link; printf 'notes\ncache/\n' >> .gitignore; rm new/deleted; touch new/ignored`)
+	r.OK("move", "box/s", "--to", "local")
+	rig.Equal(t, here.sh(`cat notes cache/x; ls new; readlink link`), "mine\nmine\nignored\nkept\n../outside\n")
 }
 
 func TestMoveOtherKindsOfFolder(t *testing.T) {

@@ -12,6 +12,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/acpmux/acpmux/internal/harness/catalog"
+	"github.com/acpmux/acpmux/internal/home"
 	"github.com/acpmux/acpmux/internal/journal"
 	"github.com/acpmux/acpmux/internal/jsonrpc"
 	"github.com/acpmux/acpmux/protocol"
@@ -194,7 +195,7 @@ func (s *Session) receiveConversation(spec Spec) error {
 		return err
 	}
 	h.conversation = conversation{ID: h.conversationID, Used: true}
-	return os.WriteFile(s.folder.Path(insideMark), nil, 0o600)
+	return home.Write(s.folder.Path(insideMark), nil)
 }
 
 // Started returns the session that a start with an id made, or nil.

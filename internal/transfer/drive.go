@@ -115,7 +115,7 @@ func (m *Mover) send(ctx context.Context, d *drive, o Order, chat protocol.Leavi
 		return result, err
 	}
 	o.Progress("unpacking")
-	result, err = m.finish(ctx, d, o.Receiver, protocol.FinishParams{SHA256: parcel.SHA256, AutoRun: o.AutoRun || d.From == "", Policy: o.Start.Policy, Sandbox: o.Start.Sandbox})
+	result, err = m.finish(ctx, d, o.Receiver, protocol.FinishParams{SHA256: parcel.SHA256, AutoRun: o.AutoRun, Policy: o.Start.Policy, Sandbox: o.Start.Sandbox})
 	if err == nil && result.Session == nil {
 		err = invalidf("%s made no session of it", d.To)
 	}

@@ -20,6 +20,7 @@ type arrival struct {
 	chatID, folder string
 	scratch        string // the transfer's own folder
 	aside          string // where auto-run files go; with "" they are put in place
+	own            bool   // it comes from the machine where the person sits
 
 	next snapshot
 }
@@ -48,7 +49,7 @@ func (a *arrival) land(ctx context.Context) (notes []string, err error) {
 	if err != nil {
 		return nil, err
 	} else if err := a.addObjects(trial, strict); err != nil {
-		return nil, invalidf("%v (a shallow clone moves only to a clone of the same repository)", err)
+		return nil, invalidf("%v (if the source is a shallow clone, clone the repository at the target first)", err)
 	} else if err := a.read(trial); err != nil {
 		return nil, err
 	}

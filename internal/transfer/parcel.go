@@ -21,6 +21,7 @@ const (
 	maxParcel = 2 << 30
 	maxFolder = 8 << 30 // its files, unpacked
 	maxFiles  = 500_000
+	maxList   = 32 << 20 // a file that is read whole
 	partSize  = 1 << 20
 )
 
@@ -32,6 +33,7 @@ const (
 	manifestFile = "manifest.json"
 	historyFile  = "history.jsonl"
 	objectsFile  = "objects.pack"
+	ignoredFile  = "ignored" // the paths that git ignores at the source, each ended by a NUL
 	chatFolder   = "conversation"
 )
 
@@ -85,8 +87,8 @@ func unseal(parcel, sum, folder string) error {
 			continue
 		}
 		name := header.Name
-		known := slices.Contains([]string{manifestFile, historyFile, objectsFile}, name) || strings.HasPrefix(name, chatFolder+"/")
-		if !known || !fs.ValidPath(name) || header.Typeflag != tar.TypeReg || (name == manifestFile && header.Size > partSize) {
+		known := slices.Contains([]string{manifestFile, historyFile, objectsFile, ignoredFile}, name) || strings.HasPrefix(name, chatFolder+"/")
+		if !known || !fs.ValidPath(name) || header.Typeflag != tar.TypeReg || ((name == manifestFile || name == ignoredFile) && header.Size > maxList) {
 			return invalidf("it holds %q, which is no part of a chat", name)
 		}
 		room -= header.Size

@@ -28,7 +28,7 @@ func (a *arrival) plan(r repo) (p plan, err error) {
 		return p, err
 	}
 	defer root.Close()
-	if p.now, err = r.look(root, a.next.work); err != nil {
+	if p.now, err = r.look(root, a.next); err != nil {
 		return p, err
 	}
 	committed, err := r.tree(p.now.head)
@@ -60,8 +60,11 @@ func (a *arrival) plan(r repo) (p plan, err error) {
 	for _, name := range differences(p.now.index, a.next.index) {
 		keep(name, p.now.index[name])
 	}
+	ignored := a.ignored()
 	for _, name := range differences(p.now.work, a.next.work) {
-		if runs(name) {
+		if a.next.work[name] == (entry{}) && a.next.index[name] == (entry{}) && ignored(name) {
+			continue
+		} else if runs(name) {
 			p.held = append(p.held, name)
 		} else if keep(name, p.now.work[name]); a.next.work[name] == (entry{}) {
 			p.remove = append(p.remove, name)
@@ -71,8 +74,25 @@ func (a *arrival) plan(r repo) (p plan, err error) {
 	}
 	if own = append(own, p.inTheWay(root)...); len(own) > 0 {
 		return p, refusef("%s has changes of its own, which the move would overwrite: %s; stash them there with `git stash -u`, or name another folder with --cwd", a.folder, some(own))
+	} else if a.own {
+		return p, nil
 	}
 	return p, a.checkLinks(r, p.write)
+}
+
+// ignored returns the test for files that the snapshot lacks because git ignores them at the source, not because they were deleted.
+func (a *arrival) ignored() func(name string) bool {
+	list, _ := os.ReadFile(path.Join(a.scratch, "content", ignoredFile)) // without it there are none
+	listed := map[string]bool{}
+	for name := range strings.SplitSeq(string(list), "\x00") {
+		listed[path.Clean(name)] = true
+	}
+	return func(name string) bool {
+		for name != "." && !listed[name] {
+			name = path.Dir(name)
+		}
+		return name != "."
+	}
 }
 
 // differences returns the paths at which two sets differ, sorted.

@@ -75,7 +75,7 @@ func (r repo) load(commit string) (s snapshot, err error) {
 }
 
 // look reads the folder as it is: what git tracks, what it does not ignore, and any file at the paths of more.
-func (r repo) look(root *os.Root, more files) (snapshot, error) {
+func (r repo) look(root *os.Root, more snapshot) (snapshot, error) {
 	s := snapshot{head: r.commit("HEAD"), index: files{}, work: files{}}
 	staged, err := r.run("ls-files", "-z", "--stage")
 	if err != nil {
@@ -93,7 +93,10 @@ func (r repo) look(root *os.Root, more files) (snapshot, error) {
 	if err != nil {
 		return s, err
 	}
-	names := slices.Concat(slices.Collect(maps.Keys(s.index)), slices.Collect(maps.Keys(more)), strings.Split(others, "\x00"))
+	names := strings.Split(others, "\x00")
+	for _, set := range []files{s.index, more.index, more.work} {
+		names = slices.AppendSeq(names, maps.Keys(set))
+	}
 	slices.Sort(names)
 	digest := sha1.New()
 	if r.format() == "sha256" {

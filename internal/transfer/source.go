@@ -113,7 +113,7 @@ func (o origin) pack(chatID string, have []string, dir string, about *manifest) 
 		return nil, err
 	}
 	defer root.Close()
-	now, err := o.look(root, nil)
+	now, err := o.look(root, snapshot{})
 	if err != nil {
 		return nil, err
 	} else if err := o.store(root, now, carriedRef(chatID), dir); err != nil {
@@ -121,6 +121,12 @@ func (o origin) pack(chatID string, have []string, dir string, about *manifest) 
 	}
 	about.Snapshot, about.Branch = o.commit(carriedRef(chatID)), o.branch()
 	about.Below, _ = filepath.Rel(o.top, o.cwd) // one is below the other
+
+	if err := create(filepath.Join(dir, "content", ignoredFile), func(to io.Writer) error {
+		return o.stream(nil, &limited{to, maxList}, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+	}); err != nil {
+		return nil, err
+	}
 
 	have = slices.DeleteFunc(have[:min(len(have), maxHave)], func(id string) bool { return !objectID(id) })
 	var known bytes.Buffer

@@ -30,6 +30,7 @@ type Receiver struct {
 type expected struct {
 	Chat   protocol.Leaving `json:"chat"`
 	Folder string           `json:"folder"`
+	Own    bool             `json:"own,omitzero"`
 }
 
 // maxHave is how many of its commits a target names.
@@ -42,7 +43,7 @@ func (m *Mover) Receive(ctx context.Context, by Receiver, p protocol.ReceivePara
 			return addPart(filepath.Join(dir, parcelFile), p)
 		} else if landing, err = m.expect(ctx, by, p); err != nil {
 			return err
-		} else if err := home.Save(filepath.Join(dir, recordFile), expected{*p.Chat, landing.Folder}); err != nil {
+		} else if err := home.Save(filepath.Join(dir, recordFile), expected{*p.Chat, landing.Folder, p.Own}); err != nil {
 			return err
 		}
 		return os.WriteFile(filepath.Join(dir, parcelFile), nil, 0o600)
@@ -180,8 +181,8 @@ func (m *Mover) unpack(ctx context.Context, by Receiver, p protocol.FinishParams
 	cwd := e.Folder
 	if e.Chat.Git {
 		defer m.enter("folder " + e.Folder)()
-		in := arrival{manifest: about, chatID: e.Chat.ChatID, folder: e.Folder, scratch: dir}
-		if !p.AutoRun {
+		in := arrival{manifest: about, chatID: e.Chat.ChatID, folder: e.Folder, scratch: dir, own: e.Own}
+		if !p.AutoRun && !e.Own {
 			in.aside = m.dir.Path("moves", "held", p.TransferID)
 		}
 		if notes, err = in.land(ctx); err != nil {
