@@ -3,6 +3,7 @@ package transfer
 import (
 	"bufio"
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -47,7 +48,7 @@ type exactly struct{ io.LimitedReader }
 
 func (e *exactly) Read(data []byte) (int, error) {
 	n, err := e.LimitedReader.Read(data)
-	if err == io.EOF && e.N > 0 {
+	if errors.Is(err, io.EOF) && e.N > 0 {
 		err = io.ErrUnexpectedEOF
 	}
 	return n, err
