@@ -130,6 +130,7 @@ type Actor struct {
 	Device  string `json:"device,omitzero"`  // the id of a paired device
 	From    string `json:"from,omitzero"`    // the network address of a caller that has one
 	Key     string `json:"key,omitzero"`     // the id of the approver key that signed
+	Account string `json:"account,omitzero"` // the id of a member, on a team's VM
 	Held    bool   `json:"held,omitzero"`    // nothing in its turns is approved automatically
 }
 

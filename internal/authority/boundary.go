@@ -48,7 +48,7 @@ func (m Machine) Confined(named protocol.Policy) protocol.Policy {
 // Place decides whether an agent that a link starts is confined, and its policy.
 // Boundary is the caller's word that this machine is a VM of its own.
 func Place(c Caller, boundary bool, named protocol.Policy, m Machine) (sandbox bool, policy protocol.Policy) {
-	if c.kind != Peer {
+	if m = m.For(c); c.kind != Peer {
 		return true, Machine{}.Confined(named)
 	} else if boundary && m.Releases() {
 		return false, cmp.Or(named, protocol.PolicyApproveAll)

@@ -37,6 +37,7 @@ type Caller struct {
 	held     bool   // to the Web's rules, whatever else it is
 	device   string
 	from     string
+	account  string // the team member that a Cloud gateway let in
 }
 
 // Process is what the kernel says of the other end of the unix socket, which is our own user's.
@@ -67,11 +68,12 @@ type Credentials struct {
 	Loopback  bool   // it comes from this machine, and through no proxy
 	Private   bool   // it came over TLS or loopback, or through a proxy on this machine
 	From      string
+	Account   string // as a Cloud gateway names it
 }
 
 // OnListener decides who has connected to the listener. With no good credential it is nobody.
 func OnListener(c Credentials) Caller {
-	caller := Caller{from: c.From}
+	caller := Caller{from: c.From, account: c.Account}
 	switch {
 	case c.Device != "" && c.ReadOnly:
 		caller.kind, caller.device, caller.held = ReadOnlyDevice, c.Device, true
@@ -167,7 +169,7 @@ func (c Caller) Via() string {
 // Actor is how the caller appears in a journal. Key is the one that signed its request, if any.
 func (c Caller) Actor(key string) protocol.Actor {
 	return protocol.Actor{
-		Kind: string(c.kind), Session: c.session, Device: c.device, From: c.from, Key: key,
+		Kind: string(c.kind), Session: c.session, Device: c.device, From: c.from, Key: key, Account: c.account,
 		Held: c.held && !c.countsAsPerson(key != ""),
 	}
 }
@@ -179,7 +181,7 @@ func (c Caller) countsAsPerson(signed bool) bool {
 
 // Recall gives back the sender of a prompt that has waited in a journal.
 func Recall(a protocol.Actor) Caller {
-	return Caller{kind: Kind(a.Kind), session: a.Session, held: a.Held, device: a.Device, from: a.From}
+	return Caller{kind: Kind(a.Kind), session: a.Session, held: a.Held, device: a.Device, from: a.From, account: a.Account}
 }
 
 // Standing is what the rules need to know of a session.
@@ -190,6 +192,7 @@ type Standing struct {
 	Sandboxed     bool
 	AllowHosts    []string
 	Linked        bool     // its start came over a link
+	Account       string   // the team member that it belongs to, if any
 	Above         []string // the session whose helper it is, the one whose helper that is, and so on
 }
 

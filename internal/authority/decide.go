@@ -33,6 +33,7 @@ type Act struct {
 	Target *Standing // the session that it is about, if any
 	Self   *Standing // the session that the caller runs under, if any
 	Signed bool      // by an enrolled approver key
+	Own    bool      // it changes only what is the caller's own
 }
 
 // Sees reports whether a caller may know of a session. A sandboxed agent sees only itself and its helpers.
@@ -54,6 +55,8 @@ func Decide(c Caller, a Act) error {
 		return refuse(protocol.ReasonNotAllowed, "%s may not do that")
 	case a.Right == Read:
 		return nil
+	case !c.memberMay(a):
+		return protocol.Errorf(protocol.ReasonNotAllowed, "on a team's VM a member may change only their own sessions, and read the rest; start one with `acpmux new --host`")
 	case c.kind == ReadOnlyDevice:
 		return refuse(protocol.ReasonNotAllowed, "%s may only read; pair it again with `acpmux pair` to let it do more")
 	}

@@ -108,6 +108,7 @@ func (l *Listener) identify(r *http.Request) authority.Caller {
 		Device: device.ID, ReadOnly: device.Role != protocol.RoleOrdinary && device.Role != protocol.RoleApprover,
 		Loopback: direct(r), Private: r.TLS != nil || config.Loopback(remoteHost(r)) || l.settings().BehindProxy, From: r.RemoteAddr,
 	}
+	c.Account = r.Header.Get(protocol.AccountHeader)
 	if said := r.Header.Get(protocol.PeerTokenHeader); said != "" {
 		if c.PeerToken = keyring.Same(said, peerToken); !c.PeerToken {
 			return authority.Caller{}

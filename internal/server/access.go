@@ -80,6 +80,7 @@ func (s *Server) revoke(r *request, p protocol.RevokeParams) (protocol.Device, e
 }
 
 func (s *Server) enrol(r *request, p protocol.EnrolParams) (protocol.Empty, error) {
+	p.Machine = r.caller.Scope(p.Machine)
 	changed, err := s.Keys.Enrol(p)
 	if changed && err == nil {
 		s.Audit.Add(protocol.AuditEntry{Action: r.name, Outcome: protocol.OutcomeDone, By: r.actor(), Detail: "the keys of " + p.Machine})

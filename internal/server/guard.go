@@ -16,11 +16,11 @@ import (
 func (s *Server) guard(r *request, right authority.Right, f flags, act func() error) (err error) {
 	defer func() { s.record(r, right, err) }()
 	if r.gate != nil {
-		if err := authority.Gate(s.machine(), r.gate.VMKind); err != nil {
+		if err := authority.Gate(s.machine().For(r.caller), r.gate.VMKind); err != nil {
 			return err
 		}
 	}
-	a := authority.Act{Right: right, Self: r.self}
+	a := authority.Act{Right: right, Self: r.self, Own: r.name == string(protocol.Enrol)}
 	if r.target != nil {
 		a.Target = r.target.Standing()
 	}

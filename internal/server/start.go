@@ -104,7 +104,9 @@ func (s *Server) grant(r *request, spec session.Spec) (session.Spec, error) {
 	}
 	spec.Cwd, spec.Policy, spec.Sandbox, spec.AllowHosts, spec.Linked = grant.Cwd, grant.Policy, grant.Sandbox, grant.AllowHosts, grant.Linked
 	spec.Pinned, spec.Chosen = grant.Pinned, grant.Chosen
-	if spec.Visible = r.sees; !grant.OwnEnv {
+	spec.Account = r.caller.Account()
+	spec.Visible = func(other *session.Session) bool { return r.sees(other) && r.caller.Holds(other.Standing()) }
+	if !grant.OwnEnv {
 		spec.Env, spec.McpServers = nil, nil
 	}
 	if grant.Helper {

@@ -24,6 +24,7 @@ type Spec struct {
 	McpServers []protocol.Raw
 	HelperOf   *Session            // its environment and restricting rules carry over
 	Linked     bool                // the start came over a link
+	Account    string              // the team member that it belongs to
 	Pinned     bool                // no VM boundary lets it out of the sandbox
 	Chosen     protocol.Policy     // as the start named it
 	Visible    func(*Session) bool // says which sessions Ensure and StartID may lead to
@@ -114,7 +115,7 @@ func (s *Session) build(name string, spec Spec) error {
 		return err
 	}
 	first := created{
-		origin: origin{Harness: spec.Harness, Ephemeral: spec.Ephemeral, StartID: spec.StartID, Linked: spec.Linked, Pinned: spec.Pinned},
+		origin: origin{Harness: spec.Harness, Ephemeral: spec.Ephemeral, StartID: spec.StartID, Linked: spec.Linked, Pinned: spec.Pinned, Account: spec.Account},
 		settings: settings{Name: name, Cwd: filepath.Clean(spec.Cwd), Policy: spec.Policy, Mode: spec.Mode, Model: spec.Model, Effort: spec.Effort, Tags: spec.Tags,
 			Sandbox: &spec.Sandbox, AllowHosts: spec.AllowHosts, Chosen: spec.Chosen},
 		Epoch: s.m.store.Epoch(),
@@ -124,6 +125,7 @@ func (s *Session) build(name string, spec Spec) error {
 	}
 	if parent := spec.HelperOf; parent != nil {
 		above := parent.Standing()
+		first.Account = above.Account
 		first.ParentID, first.Above, first.Rules = parent.id, append([]string{parent.id}, above.Above...), restricting(above.Rules)
 	}
 	err := s.folder.Create(store.Secrets{Env: spec.Env, McpServers: spec.McpServers})

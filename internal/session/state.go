@@ -58,6 +58,7 @@ type origin struct {
 	Above     []string `json:"above,omitzero"`  // the session whose agent started this one, the one whose agent started that, and so on
 	Linked    bool     `json:"linked,omitzero"` // the start came over a link
 	Pinned    bool     `json:"pinned,omitzero"` // no VM boundary lets it out of the sandbox
+	Account   string   `json:"account,omitzero"`
 	Ephemeral bool     `json:"ephemeral,omitzero"`
 	StartID   string   `json:"startId,omitzero"`
 	ChatID    string   `json:"chatId,omitzero"` // of a chat that was moved here: the id of its first session
