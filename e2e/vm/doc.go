@@ -1,0 +1,2 @@
+// Package vm tests the Cloud with real QEMU guests. Run it with "make test-vm".
+package vm
