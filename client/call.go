@@ -60,7 +60,8 @@ func Repeatable(method string, params protocol.Raw) bool {
 		string(protocol.Harnesses), string(protocol.Sessions), string(protocol.Watch), string(protocol.Info),
 		string(protocol.Attach), string(protocol.Events), string(protocol.Detach), string(protocol.Wait),
 		string(protocol.Tag), string(protocol.Set), string(protocol.SetPolicy), string(protocol.Rules),
-		string(protocol.ListPending):
+		string(protocol.ListPending), string(protocol.Asks), string(protocol.Peers), string(protocol.CloudList),
+		string(protocol.CloudStart), string(protocol.CloudConnect), string(protocol.CloudStop):
 		return true
 	case string(protocol.SessionPrompt), string(protocol.SessionCancel):
 		return has("_meta.acpmux.promptId")

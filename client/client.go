@@ -49,6 +49,8 @@ type Options struct {
 	NoStart bool
 	// Origin is what each connection says of itself. With "mcp" the daemon takes it for an agent's.
 	Origin string
+	// Notice, if set, is told why a call takes a while, as when it waits for the person.
+	Notice func(protocol.Notice)
 }
 
 // Client is safe for concurrent use. Calls that overlap get a connection each.

@@ -164,6 +164,8 @@ func (c *Conn) call(method string, params []byte, result any) error {
 			return err
 		} else if m.Method == "" {
 			return c.response(m, result)
+		} else if notice := (protocol.Notice{}); m.Method == protocol.NotifyNotice && c.client.options.Notice != nil && decode(m.Params, &notice) == nil {
+			c.client.options.Notice(notice)
 		}
 	}
 }

@@ -24,7 +24,7 @@ var layers = [][]string{
 	{"internal/listener", "internal/hostsetup", "internal/peer", "internal/transfer", "internal/cloud"},
 	{"internal/session"},
 	{"internal/feed", "internal/harness", "internal/sandbox", "internal/egress", "internal/worktree"},
-	{"internal/journal", "internal/store", "internal/conduit", "internal/index", "internal/keeper", "internal/config", "internal/trust", "internal/keyring", "internal/audit"},
+	{"internal/journal", "internal/store", "internal/conduit", "internal/index", "internal/keeper", "internal/config", "internal/trust", "internal/keyring", "internal/asks", "internal/audit"},
 	{"internal/authority", "internal/boundary", "internal/policy", "internal/autorun", "internal/proof"},
 	{"client"},
 	{"internal/frame", "internal/hostname", "internal/proc", "internal/home", "internal/loginenv", "internal/sshcmd"},

@@ -95,7 +95,7 @@ func Errorf(reason Reason, format string, args ...any) *Error {
 		e.Code = CodeCancelled
 	case ReasonBadParams, ReasonAmbiguous, ReasonBadOption, ReasonBadAnswers, ReasonSetting, ReasonImport:
 		e.Code = CodeBadParams
-	case ReasonNoSession, ReasonNoPeer, ReasonNoDevice, ReasonNoOffer, ReasonNoHarness, ReasonNoPermission, ReasonNotQueued:
+	case ReasonNoSession, ReasonNoAsk, ReasonNoPeer, ReasonNoDevice, ReasonNoOffer, ReasonNoHarness, ReasonNoPermission, ReasonNotQueued:
 		e.Code = CodeNotFound
 	case ReasonInternal, ReasonPeerFault, ReasonAgentError, ReasonAgentStart, ReasonAgentOutput:
 		e.Code = CodeInternal

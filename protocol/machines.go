@@ -78,7 +78,9 @@ type PeerInfo struct {
 	Connected    bool     `json:"connected"`
 	Problem      string   `json:"problem,omitzero"` // why it is not
 	Leased       bool     `json:"leased,omitzero"`
+	Cloud        bool     `json:"cloud,omitzero"`
 	VMBoundary   bool     `json:"vmBoundary"`
+	CallerOwnsVM bool     `json:"callerOwnsVM"` // the Cloud API has said so for the connection that is up now
 	Version      string   `json:"version,omitzero"`
 	Capabilities []string `json:"capabilities"`
 	Sessions     int      `json:"sessions"`

@@ -42,7 +42,7 @@ func TestOnlyAnOwnersStartCarriesTheBoundary(t *testing.T) {
 	}{
 		{r.Dial(), "true"}, {r.DialAs(r.Page()), "true"}, {r.DialAs(rig.Token, protocol.PeerTokenHeader, r.PeerToken()), "true"},
 		{r.DialAs(rig.Token), "web"}, {claiming(r.DialAs(r.PeerToken()), object{"via": "web"}), "web"},
-		{claiming(r.DialAs(rig.Token), object{"via": "device"}), "web"}, {claiming(r.Dial(), object{"origin": "mcp"}), "agent"},
+		{claiming(r.DialAs(rig.Token), object{"via": "device"}), "web"}, {claiming(r.DialAs(r.PeerToken()), object{"via": "agent"}), "agent"},
 		{r.DialAs(r.Pair().Credential), "device"}, {r.DialAs(r.Pair("--approver").Credential), "device"},
 		{r.DialAs(r.Pair("--read-only").Credential), "refused"},
 	}

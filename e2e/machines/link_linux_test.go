@@ -192,3 +192,21 @@ func TestCaseIDsCollideAcrossHosts(t *testing.T) {
 	two.Find("api").AwaitStatus(protocol.StatusReady)
 	rig.Equal(t, len(one.Find("api").Info().Pending), 1)
 }
+
+func TestAgentPromptsItsGrantedChatAndAllowsNothing(t *testing.T) {
+	r, far, _ := linked(t)
+	asker := r.Named("asker")
+	waiting := asker.Prompt("run acpmux run -n job --host box --cwd " + far.Work + " --policy ask say first")
+	r.OK("agents", "dialog", "answer", openAsk(r).ID, "--selection", "start")
+	rig.Contains(t, asker.Completes(waiting), "first\n", "exit 0")
+	job := far.Find("job")
+	from := rig.Decode[protocol.UserMessage](r, job.Events(protocol.KindUserMessage)[0].Msg).From
+	rig.Equal(t, [3]any{job.Info().Sandboxed, from.Kind, from.Key != ""}, [3]any{false, "peer", true})
+
+	r.KillDaemon()
+	rig.Contains(t, asker.Say("run acpmux send box/job --no-wait ask execute make"), "exit 0")
+	job.AwaitPending(1)
+	rig.Contains(t, asker.Say("run acpmux allow box/job 2>&1"), "only the person", "exit 1")
+	rig.Contains(t, asker.Say("run acpmux send box/api hello 2>&1"), "outside the sandbox", "exit 1")
+	rig.Contains(t, r.Named("other").Say("run acpmux send box/job hello 2>&1"), "outside the sandbox", "exit 1")
+}

@@ -213,3 +213,22 @@ func TestHostGate(t *testing.T) {
 		}
 	}
 }
+
+func TestAskTable(t *testing.T) {
+	may := func(c Caller, self *Standing, selection string, delegated bool) bool {
+		return Decide(c, Act{Right: ToAnswerAsk(c, self, selection, delegated), Self: self}) == nil
+	}
+	for _, row := range []struct {
+		caller                   Caller
+		self                     *Standing
+		delegated, notNow, start bool
+	}{
+		{local, nil, false, true, true}, {page, nil, false, true, true}, {stray, nil, true, true, true}, {stray, nil, false, true, false},
+		{agent, &Standing{Sandboxed: true}, true, false, false}, {web, nil, true, true, false}, {via(web, "agent"), nil, true, true, false},
+		{via(peer, "agent"), nil, true, true, false}, {peer, nil, true, true, false}, {reader, nil, true, false, false},
+	} {
+		same(t, row, may(row.caller, row.self, protocol.SelectNotNow, row.delegated), row.notNow)
+		same(t, row, may(row.caller, row.self, protocol.SelectStart, row.delegated), row.start)
+	}
+	same(t, "Start", may(stray, nil, "Start", true), false)
+}

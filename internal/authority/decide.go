@@ -29,11 +29,12 @@ func (r Right) PersonOnly() bool { return r == Person || r == Lasting || r == Pr
 
 // Act is a request as the rules see it.
 type Act struct {
-	Right  Right
-	Target *Standing // the session that it is about, if any
-	Self   *Standing // the session that the caller runs under, if any
-	Signed bool      // by an enrolled approver key
-	Own    bool      // it changes only what is the caller's own
+	Right   Right
+	Target  *Standing // the session that it is about, if any
+	Self    *Standing // the session that the caller runs under, if any
+	Signed  bool      // by an enrolled approver key
+	Own     bool      // it changes only what is the caller's own
+	Granted bool      // the target is a chat that the person started at this agent's ask
 }
 
 // Sees reports whether a caller may know of a session. A sandboxed agent sees only itself and its helpers.
@@ -98,7 +99,7 @@ func decidePrompt(c Caller, a Act, refuse func(protocol.Reason, string) error) e
 	switch {
 	case a.Target == nil:
 		return refuse(protocol.ReasonNotAllowed, "%s named no session to prompt")
-	case c.countsAsPerson(a.Signed):
+	case c.countsAsPerson(a.Signed), a.Granted && Asks(c, a.Self):
 		return nil
 	case a.Target.Released() && (a.Self == nil || !a.Self.Released()):
 		return refuse(protocol.ReasonUnsandboxed, "this session runs outside the sandbox, so %s may only read, decline and cancel; prompt it from the machine that started it, or from an approver device")

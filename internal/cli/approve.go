@@ -56,7 +56,12 @@ func (a *app) pendingCommand() *cobra.Command {
 				return err
 			case a.json:
 				return a.printJSON(protocol.PendingResult{Pending: open})
-			case len(open) == 0:
+			}
+			var starts protocol.AsksResult
+			if len(args) == 0 {
+				starts, _ = call(ctx, a, protocol.Asks, protocol.Empty{}) // an older daemon has none
+			}
+			if a.printAsks(starts.Asks); len(open)+len(starts.Asks) == 0 {
 				a.notef("nothing waits for you")
 			}
 			for _, pending := range open {

@@ -93,8 +93,8 @@ Exit codes: 0 done; 1 failed, refused or interrupted; 2 usage; 3 timeout;
 	}
 	section("Start and prompt", a.newCommand(), a.runCommand(), a.execCommand(), a.ensureCommand(), a.sendCommand(), a.attachCommand())
 	section("Read", a.lsCommand(), a.lastCommand(), a.historyCommand(), a.waitCommand())
-	section("Answer", append(a.approvalCommands(), a.offerCommand())...)
-	section("Other machines", a.hostCommand(), a.moveCommand(), a.remoteCommand())
+	section("Answer", append(a.approvalCommands(), a.offerCommand(), a.agentsCommand())...)
+	section("Other machines", a.hostCommand(), a.cloudCommand(), a.moveCommand(), a.remoteCommand())
 	section("Trust and access", a.accessCommands()...)
 	section("Manage", a.sessionCommand(), a.forwardCommand(), a.harnessCommand(), a.daemonCommand(), a.doctorCommand(), a.acpCommand(), mcpCommand())
 	root.AddCommand(a.serviceCommands()...)
@@ -151,7 +151,8 @@ func (a *app) connect(ctx context.Context) (*client.Client, error) { return a.di
 func (a *app) dial(ctx context.Context, noStart bool) (_ *client.Client, err error) {
 	if a.client == nil {
 		executable, _ := os.Executable()
-		a.client, err = client.Connect(ctx, client.Options{Executable: cmp.Or(executable, os.Args[0]), NoStart: noStart})
+		a.client, err = client.Connect(ctx, client.Options{Executable: cmp.Or(executable, os.Args[0]), NoStart: noStart,
+			Notice: func(n protocol.Notice) { a.notef("%s", n.Text) }})
 	}
 	return a.client, err
 }

@@ -58,6 +58,9 @@ func hostState(host protocol.PeerInfo) string {
 	if host.VMBoundary {
 		state += ", VM boundary"
 	}
+	if host.Cloud && !host.VMBoundary && host.Connected {
+		state += ", not your own"
+	}
 	if host.Leased {
 		state += ", leased"
 	}

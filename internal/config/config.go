@@ -21,6 +21,7 @@ type Config struct {
 	WebRoots  []string        `json:"webRoots"`
 	Peers     map[string]Peer `json:"peers"`
 	VMHost    *bool           `json:"vmHost"`
+	Cloud     Cloud           `json:"cloud"`
 
 	StallSeconds     float64 `json:"stallSeconds"`
 	HibernateSeconds float64 `json:"hibernateSeconds"`

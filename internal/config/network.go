@@ -80,17 +80,23 @@ func (w *Websocket) check() (jsontext.Pointer, error) {
 	return "", nil
 }
 
-func isPeerName(name string) bool {
-	ok, _ := regexp.MatchString(`^[\pL\pN_][\pL\pN_.-]{0,62}$`, name)
-	return ok
+// CheckHostName refuses a name that would not do in HOST/NAME, or for a folder.
+func CheckHostName(name string) error {
+	if ok, _ := regexp.MatchString(`^[\pL\pN_][\pL\pN_.-]{0,62}$`, name); name == "local" {
+		return errors.New(`"local" stands for this machine; give the host another name`)
+	} else if !ok {
+		return fmt.Errorf("%q cannot be a host's name: use up to 63 letters, digits, dots, dashes and underscores", name)
+	}
+	return nil
 }
 
 // CheckPeer refuses a peer that cannot be dialled, or not without showing a token to the network.
 func CheckPeer(name string, p Peer) error {
+	if err := CheckHostName(name); err != nil {
+		return err
+	}
 	u, err := url.Parse(p.URL)
 	switch {
-	case !isPeerName(name):
-		return fmt.Errorf("%q cannot be a host's name: use up to 63 letters, digits, dots, dashes and underscores", name)
 	case err != nil || u.Hostname() == "" || !slices.Contains([]string{"ssh", "ws", "wss"}, u.Scheme):
 		return errors.New("its url must be ssh://[USER@]HOST[:PORT], wss://HOST[:PORT] or ws://127.0.0.1:PORT")
 	case strings.ContainsFunc(p.Token+p.PeerToken, func(c rune) bool { return c <= ' ' || c > '~' }):

@@ -52,5 +52,13 @@ func (s *server) tools() []func(*sdk.Server) {
 			description: "Suggest to the person a task that is worth doing but lies outside your present one, such as a bug that you noticed. " +
 				"Nothing runs unless they start it as a chat of its own, and you get no result. For work that you need, use start_helper.",
 		}, offer),
+		define(s, tool{
+			name: "agents_dialog_list", readOnly: true,
+			description: "List the asks that wait for the person. `acpmux cloud create`, `cloud start` and `run --host VM` raise one when an agent runs them.",
+		}, listAsks),
+		define(s, tool{
+			name: "agents_dialog_answer", choices: map[string][]any{"selection": {protocol.SelectNotNow, protocol.SelectStart}},
+			description: "Withdraw an ask with not-now. From you, start is refused unless the person has let agents start VMs without asking.",
+		}, answerAsk),
 	}
 }

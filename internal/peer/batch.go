@@ -37,7 +37,7 @@ func (c *conn) gather(line []byte) (taken bool, err error) {
 	start := len(b.data)
 	if b.data = append(append(b.data, '{'), rest...); !closed || b.take(start) != nil {
 		b.data = b.data[:start]
-		return false, nil
+		return false, nil //nolint:nilerr // the slow path judges it
 	}
 	return true, nil
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/acpmux/acpmux/internal/backlog"
+	"github.com/acpmux/acpmux/internal/config"
 	"github.com/acpmux/acpmux/internal/jsonrpc"
 	"github.com/acpmux/acpmux/protocol"
 )
@@ -19,6 +20,7 @@ import (
 // conn is one connection of a link. What the host can do is known only for it.
 type conn struct {
 	link  *Link
+	route config.Peer
 	hello protocol.Hello
 	ctx   context.Context // its cause is why the connection ended
 	fail  context.CancelCauseFunc
@@ -30,6 +32,7 @@ type conn struct {
 	batch batch
 
 	mu     sync.Mutex
+	signed chan struct{} // closed once the latest prompt that needed a proof has gone; the link's lock guards it
 	lastID uint64
 	open   map[uint64]reply // nil once the connection has ended
 }
@@ -45,7 +48,7 @@ const (
 )
 
 func newConn(l *Link) *conn {
-	c := &conn{link: l, open: map[uint64]reply{}}
+	c := &conn{link: l, route: l.peer, open: map[uint64]reply{}}
 	c.ctx, c.fail = context.WithCancelCause(l.ctx)
 	return c
 }
@@ -65,8 +68,8 @@ func (c *conn) send(method string, params []byte, done reply) (id []byte, err er
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch {
-	case c.open == nil:
-		return nil, c.lost(method)
+	case c.ctx.Err() != nil:
+		return nil, protocol.Errorf(protocol.ReasonUnreachable, "the link to %s changed or ended (%v), so %s was not sent; try again", c.link.name, context.Cause(c.ctx), method)
 	case len(c.open) >= maxOpen || c.out.Load().Pending() > maxUnsent:
 		return nil, protocol.Errorf(protocol.ReasonLimit, "the link to %s is at its limit of %d requests or %d MiB in flight; wait for some", c.link.name, maxOpen, maxUnsent>>20)
 	case len(params)+len(method)+100 > protocol.MaxMessage:

@@ -28,7 +28,14 @@ func (l *Link) dial() (*conn, error) {
 	}
 	limit := time.AfterFunc(connectTime, func() { c.fail(errors.New("it did not answer in time")) })
 	defer limit.Stop()
-	if err := open(); err != nil {
+	var err error
+	if l.Cloud() {
+		c.route, err = l.router(c.ctx)
+	}
+	if err == nil {
+		err = open()
+	}
+	if err != nil {
 		c.fail(err)
 		return nil, context.Cause(c.ctx)
 	}
@@ -58,7 +65,7 @@ func (c *conn) adopt(socket net.Conn) (net.Conn, error) {
 }
 
 func (c *conn) openWebSocket() error {
-	peer := c.link.peer
+	peer := c.route
 	header := http.Header{protocol.FramingHeader: {protocol.FramingLines}}
 	if peer.Token != "" {
 		header.Set("Authorization", "Bearer "+peer.Token)

@@ -24,7 +24,7 @@ type Request struct {
 	Reads    bool         `json:"-"`                 // it changes nothing
 	Spawns   bool         `json:"spawns,omitzero"`   // it can start an agent
 	Gated    bool         `json:"-"`                 // it is behind the host gate
-	Sign     bool         `json:"-"`                 // the person at this machine asks, and it may need their proof
+	Sign     bool         `json:"sign,omitzero"`     // the person at this machine asks, and it may need their proof
 	Needs    string       `json:"-"`                 // a capability
 }
 
@@ -62,19 +62,21 @@ func (c *conn) stamp(r Request) ([]byte, error) {
 	if !r.Reads {
 		meta["hops"] = strconv.AppendInt(nil, int64(r.Hops+1), 10)
 	}
-	if r.Via == "" && l.boundary.Load() {
-		if r.Spawns {
-			meta["vmBoundary"] = []byte("true")
-		}
-		// Only a lease stands for the Cloud API's word.
-		if r.Gated && l.leased && c.can(protocol.CanStartVMKind) {
-			params["vm_kind"] = []byte(`"owner"`)
-		}
+	owner := r.Via == "" && c.owned()
+	if r.Spawns && (owner || (r.Via == "" && l.boundary.Load())) {
+		meta["vmBoundary"] = []byte("true")
+	}
+	if r.Gated && owner && c.can(protocol.CanStartVMKind) {
+		params["vm_kind"] = []byte(`"owner"`)
+	} else if r.Gated && !owner && l.Cloud() {
+		// A daemon that is too old for the gate would let it through.
+		return nil, protocol.Errorf(protocol.ReasonHostUnverified, "the Cloud API does not say that %s is the caller's own VM, so nothing was sent; `acpmux new --host %[1]s` starts a sandboxed chat there", l.name)
 	}
 	return jsonrpc.WithMeta(r.Params, params, meta), nil
 }
 
-// Call forwards a request over one connection, and never again if that drops.
+// Call forwards a request over one connection, and never again if that drops. Whose
+// the VM is belongs to that connection, so a link that has changed since sends nothing.
 // Result is a pointer. Sessions in it come back under this machine's names for them.
 func (l *Link) Call(ctx context.Context, r Request, result any) error {
 	c, err := l.ready(ctx)

@@ -210,6 +210,9 @@ func (l *Link) list(c *conn) error {
 	return nil
 }
 
+// lasts reports whether the link has files to keep up to date.
+func (l *Link) lasts() bool { return !l.leased && l.ctx.Err() == nil }
+
 func (l *Link) path(name string) string { return l.links.Dir.Path("peers", l.name, name) }
 
 // load reads what an earlier daemon knew. A lease has nothing saved.
@@ -228,7 +231,7 @@ func (l *Link) load() {
 
 // saveSoon needs the lock of known.
 func (l *Link) saveSoon() {
-	if !l.known.unsaved && !l.leased && l.ctx.Err() == nil {
+	if !l.known.unsaved && l.lasts() {
 		l.known.unsaved = true
 		time.AfterFunc(saveDelay, l.saveKnown)
 	}

@@ -21,6 +21,7 @@ type Link struct {
 	name     string
 	peer     config.Peer // with VMBoundary cleared, as that can change
 	leased   bool
+	router   Router // if it leads to a Cloud VM
 	boundary atomic.Bool
 	ctx      context.Context
 	stop     context.CancelFunc
@@ -36,8 +37,8 @@ type Link struct {
 	outbox   []*letter
 }
 
-func newLink(ls *Links, name string, peer config.Peer, leased bool) *Link {
-	l := &Link{links: ls, name: name, leased: leased, hurry: make(chan struct{}, 1), attempts: make(chan struct{}), mirrors: map[string]*Mirror{}}
+func newLink(ls *Links, name string, peer config.Peer, leased bool, router Router) *Link {
+	l := &Link{links: ls, name: name, leased: leased, router: router, hurry: make(chan struct{}, 1), attempts: make(chan struct{}), mirrors: map[string]*Mirror{}}
 	l.boundary.Store(peer.VMBoundary)
 	l.peer, l.peer.VMBoundary = peer, false
 	l.ctx, l.stop = context.WithCancel(context.Background())
@@ -49,8 +50,22 @@ func newLink(ls *Links, name string, peer config.Peer, leased bool) *Link {
 // Name is the host's.
 func (l *Link) Name() string { return l.name }
 
+// Router asks the Cloud API for a way to a VM, which is good for one connection.
+// Its VMBoundary is the API's word that the VM is the caller's own.
+type Router func(context.Context) (config.Peer, error)
+
+// Cloud reports whether the host is a Cloud VM.
+func (l *Link) Cloud() bool { return l.router != nil }
+
+func (l *Link) saved() bool { return !l.leased && !l.Cloud() }
+
 // Boundary reports whether the host is, just now, a VM of the person's own.
-func (l *Link) Boundary() bool { return l.boundary.Load() }
+func (l *Link) Boundary() bool { return l.boundary.Load() || l.current().owned() }
+
+// owned reports whether the connection is up, and the Cloud API has called its VM the caller's own. A lease can stand for that word.
+func (c *conn) owned() bool {
+	return c != nil && c.ctx.Err() == nil && (c.route.VMBoundary || (c.link.leased && c.link.boundary.Load()))
+}
 
 // Timing of a link.
 const (
@@ -261,7 +276,8 @@ func (l *Link) Info() protocol.PeerInfo {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	info := protocol.PeerInfo{
-		Name: l.name, URL: l.peer.URL, Connected: l.conn != nil, Leased: l.leased, VMBoundary: l.boundary.Load(), Sessions: l.known.count(), Queued: len(l.outbox),
+		Name: l.name, URL: l.peer.URL, Connected: l.conn != nil, Leased: l.leased, Cloud: l.Cloud(),
+		VMBoundary: l.boundary.Load() || l.conn.owned(), CallerOwnsVM: l.conn.owned(), Sessions: l.known.count(), Queued: len(l.outbox),
 	}
 	if l.conn != nil {
 		info.Version, info.Capabilities = l.conn.hello.Version, slices.Clone(l.conn.hello.Capabilities)

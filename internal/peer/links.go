@@ -51,12 +51,12 @@ func (ls *Links) Get(name string) (*Link, error) {
 }
 
 // put replaces the link of that name, if any. It needs the lock.
-func (ls *Links) put(name string, peer config.Peer, leased bool) *Link {
+func (ls *Links) put(name string, peer config.Peer, leased bool, router Router) *Link {
 	if ls.byName == nil {
 		ls.byName = map[string]*Link{}
 	}
 	ls.drop(name)
-	ls.byName[name] = newLink(ls, name, peer, leased)
+	ls.byName[name] = newLink(ls, name, peer, leased, router)
 	return ls.byName[name]
 }
 
@@ -73,7 +73,7 @@ func (ls *Links) Apply(saved map[string]config.Peer) {
 	ls.mu.Lock()
 	defer ls.mu.Unlock()
 	for name, l := range ls.byName {
-		if _, kept := saved[name]; !kept && !l.leased {
+		if _, kept := saved[name]; !kept && l.saved() {
 			ls.drop(name)
 			l.forget()
 		}
@@ -82,10 +82,10 @@ func (ls *Links) Apply(saved map[string]config.Peer) {
 		boundary := peer.VMBoundary
 		peer.VMBoundary = false
 		l := ls.byName[name]
-		if l == nil || (!l.leased && l.peer != peer) {
+		if l == nil || (l.saved() && l.peer != peer) {
 			peer.VMBoundary = boundary
-			ls.put(name, peer, false)
-		} else if !l.leased {
+			ls.put(name, peer, false, nil)
+		} else if l.saved() {
 			l.boundary.Store(boundary)
 		}
 	}
@@ -97,9 +97,9 @@ func (ls *Links) Lease(name string, peer config.Peer) (l *Link, end func(), err 
 	ls.mu.Lock()
 	defer ls.mu.Unlock()
 	if old := ls.byName[name]; old != nil && !old.leased {
-		return nil, nil, protocol.Errorf(protocol.ReasonNameTaken, "%s is a saved host; lease another name, or run `acpmux host rm %[1]s`", name)
+		return nil, nil, protocol.Errorf(protocol.ReasonNameTaken, "%s is a saved host or a Cloud VM; lease another name, or run `acpmux host rm %[1]s`", name)
 	}
-	l = ls.put(name, peer, true)
+	l = ls.put(name, peer, true, nil)
 	return l, func() {
 		ls.mu.Lock()
 		defer ls.mu.Unlock()
@@ -107,6 +107,29 @@ func (ls *Links) Lease(name string, peer config.Peer) (l *Link, end func(), err 
 			ls.drop(name)
 		}
 	}, nil
+}
+
+// AddCloud returns the link to the Cloud VM with an id, and makes it if need be.
+func (ls *Links) AddCloud(name, id string, router Router) (*Link, error) {
+	ls.mu.Lock()
+	defer ls.mu.Unlock()
+	peer := config.Peer{URL: "cloud:" + id}
+	if old := ls.byName[name]; old != nil && old.peer == peer {
+		return old, nil
+	} else if old != nil && !old.Cloud() {
+		return nil, protocol.Errorf(protocol.ReasonNameTaken, "there is already a host called %s; remove it with `acpmux host rm`, or use another name for the VM", name)
+	}
+	return ls.put(name, peer, false, router), nil
+}
+
+// RemoveCloud drops the link to a Cloud VM, if there is one.
+func (ls *Links) RemoveCloud(name string) {
+	ls.mu.Lock()
+	defer ls.mu.Unlock()
+	if l := ls.byName[name]; l != nil && l.Cloud() {
+		ls.drop(name)
+		l.forget()
+	}
 }
 
 // Enrol sends this machine's approver keys over every link that is up. The others do as they connect.

@@ -79,7 +79,7 @@ func (m *Mirror) attach() {
 		defer l.mu.Unlock()
 		m.attached(&page, err)
 	})
-	if err != nil {
+	if err != nil && c.ctx.Err() == nil {
 		m.attached(nil, err)
 	}
 }

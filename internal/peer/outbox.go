@@ -48,7 +48,7 @@ func (l *Link) loadOutbox() {
 
 // saveOutbox needs the lock, as all that follows does unless it says otherwise.
 func (l *Link) saveOutbox() error {
-	if l.leased || l.ctx.Err() != nil {
+	if !l.lasts() {
 		return nil
 	} else if len(l.outbox) > 0 {
 		return home.Save(l.path("outbox.json"), l.outbox)
@@ -101,7 +101,7 @@ func (l *Link) deliver() {
 }
 
 func (l *Link) store() {
-	if l.leased || l.ctx.Err() != nil || !slices.ContainsFunc(l.outbox, func(t *letter) bool { return !t.stored }) {
+	if !l.lasts() || !slices.ContainsFunc(l.outbox, func(t *letter) bool { return !t.stored }) {
 		return
 	}
 	err := l.saveOutbox()
@@ -133,7 +133,7 @@ func (l *Link) post(c *conn, t *letter) {
 		}
 		turn := outcome.Meta.Acpmux
 		switch {
-		case protocol.ReasonOf(err) == protocol.ReasonLost:
+		case err != nil && c.ctx.Err() != nil: // the next connection takes it
 			return
 		case t.Cancelled:
 			l.remove(t)
@@ -146,16 +146,35 @@ func (l *Link) post(c *conn, t *letter) {
 		}
 		l.settle(t, turn)
 	}
-	if err == nil {
-		_, err = c.send(r.Method, params, func(result protocol.Raw, err error) {
-			l.mu.Lock()
-			defer l.mu.Unlock()
-			answered(result, err)
-		})
+	send := func(params []byte, err error) {
+		if err == nil {
+			_, err = c.send(r.Method, params, func(result protocol.Raw, err error) {
+				l.mu.Lock()
+				defer l.mu.Unlock()
+				answered(result, err)
+			})
+		}
+		if err != nil {
+			answered(nil, err)
+		}
 	}
-	if err != nil {
-		answered(nil, err)
+	if err != nil || !r.Sign || !c.can(protocol.CanProof) {
+		send(params, err)
+		return
 	}
+	// A proof takes a trip to the host, so those that need one wait in line.
+	ahead, done := c.signed, make(chan struct{})
+	c.signed = done
+	go func() {
+		defer close(done)
+		if ahead != nil {
+			<-ahead
+		}
+		params, err := c.sign(c.ctx, r, params)
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		send(params, err)
+	}()
 }
 
 // failedTurn stands for a refusal. It has no EndSeq unless the host says that a turn took place.

@@ -16,6 +16,7 @@ type place struct {
 	far    *peer.Link
 	farID  string // "" until the host has been asked about farRef
 	farRef string
+	vm     string // a host that is not known, and may be a Cloud VM
 }
 
 // route sets where a request goes, and returns the name of the session that it is about, if any.
@@ -45,7 +46,9 @@ func (r *request) route(params any, f flags) (ref *string, err error) {
 	case host != nil && !authority.SeesAll(r.caller, r.self):
 		err = protocol.Errorf(protocol.ReasonNotAllowed, "a sandboxed agent may not reach other machines; start a helper here instead")
 	case host != nil:
-		r.far, err = r.conn.server.links.Get(*host)
+		if r.far, err = r.conn.server.links.Get(*host); err != nil && (r.caller.Owner() || authority.Asks(r.caller, r.self)) {
+			r.vm = *host
+		}
 	}
 	return ref, err
 }
@@ -93,14 +96,21 @@ func (r *request) farStanding() *authority.Standing {
 	return &authority.Standing{ID: s.SessionID, Name: s.Name, Policy: s.Policy, Sandboxed: s.Sandboxed, Linked: linked}
 }
 
+// request is a call of the method by the person, as a host gets it.
+func (a about) request(params protocol.Raw) peer.Request {
+	return peer.Request{Method: a.name, Params: params, Needs: a.capability, Reads: a.right == authority.Read, Spawns: a.flags&spawns != 0, Gated: a.gated}
+}
+
 // outbound is the request as its host gets it.
 func (r *request) outbound(params protocol.Raw) peer.Request {
 	a := r.method.about()
-	return peer.Request{
-		Method: r.name, Params: params, Session: r.farID, Via: r.caller.Via(), Hops: r.hops, Needs: a.capability,
-		Reads: a.right == authority.Read, Spawns: a.flags&spawns != 0, Gated: a.gated,
-		Sign: r.caller.Present() && r.proof == nil && (a.right == authority.Person || a.right == authority.Lasting),
+	out := a.request(params)
+	out.Session, out.Via, out.Hops = r.farID, r.caller.Via(), r.hops
+	out.Sign = r.caller.Present() && r.proof == nil && (a.right == authority.Person || a.right == authority.Lasting)
+	if r.conn.server.granted(r) {
+		out.Via, out.Sign = "", true
 	}
+	return out
 }
 
 // ask makes another of the table's reads of the request's host.

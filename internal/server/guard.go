@@ -49,7 +49,7 @@ func (s *Server) guard(r *request, right authority.Right, f flags, act func() er
 
 // guardRelay lets a request go to a host, which checks any proof and has the last word.
 func (s *Server) guardRelay(r *request, right authority.Right, act func() error) error {
-	err := authority.Decide(r.caller, authority.Act{Right: right, Target: r.farStanding(), Self: r.self, Signed: r.proof != nil})
+	err := authority.Decide(r.caller, authority.Act{Right: right, Target: r.farStanding(), Self: r.self, Signed: r.proof != nil, Granted: s.granted(r)})
 	if err == nil {
 		err = act()
 	}
@@ -90,7 +90,7 @@ var refusals = []protocol.Reason{
 func (s *Server) record(r *request, right authority.Right, err error) {
 	entry := protocol.AuditEntry{Action: r.name}
 	switch {
-	case err == nil && right.PersonOnly() && r.decides == nil:
+	case err == nil && right.PersonOnly() && r.decides == nil && r.name != string(protocol.AnswerAsk):
 		entry.Outcome, entry.Detail = protocol.OutcomeDone, withoutSecrets(r.params)
 	case err != nil && !errors.Is(err, errLater) && slices.Contains(refusals, protocol.ReasonOf(err)):
 		entry.Outcome, entry.Detail = protocol.OutcomeRefused, err.Error()

@@ -101,6 +101,15 @@ func (m row[P, R]) run(r *request) {
 	// Right after a start, a name that is not known may be that of a session on a host.
 	unsettled := ref != nil && ((r.far != nil && r.farID == "") || (protocol.ReasonOf(err) == protocol.ReasonNoSession && r.conn.server.links.Starting()))
 	switch {
+	case r.vm != "" && r.conn.server.cloud.SignedIn():
+		r.inBackground(func() {
+			var err error
+			if r.far, err = r.conn.server.cloud.Link(r.ctx, r.vm); err != nil {
+				r.finish(nil, err)
+				return
+			}
+			m.call(r, params)
+		})
 	case unsettled:
 		r.inBackground(func() {
 			var err error

@@ -81,3 +81,21 @@ func toAgentTrust(r *request, p protocol.AgentTrustParams) (authority.Right, err
 func toVMHost(_ *request, p protocol.VMHostParams) (authority.Right, error) {
 	return authority.ToSetVMHost(p.On), nil
 }
+
+func toRunVM[P any](r *request, _ P) (authority.Right, error) {
+	return authority.ToRunVM(r.caller, r.self), nil
+}
+
+func toListVMs(r *request, _ protocol.Empty) (authority.Right, error) {
+	if authority.Asks(r.caller, r.self) {
+		return authority.Read, nil
+	}
+	return authority.Owner, nil
+}
+
+func toAnswerAsk(r *request, p protocol.AskAnswer) (authority.Right, error) {
+	if p.Selection != protocol.SelectStart && p.Selection != protocol.SelectNotNow {
+		return "", protocol.Errorf(protocol.ReasonBadParams, `selection must be "start" or "not-now"`)
+	}
+	return authority.ToAnswerAsk(r.caller, r.self, p.Selection, r.conn.server.Config.Current().Cloud.AgentsStartWithoutAsking), nil
+}

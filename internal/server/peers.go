@@ -45,6 +45,8 @@ func (s *Server) savePeer(name string, change func(old config.Peer, saved bool) 
 	defer s.turns.enter("peers")()
 	if link, err := s.links.Get(name); err == nil && link.Info().Leased {
 		return protocol.Errorf(protocol.ReasonNameTaken, "%s is leased, not saved; it goes when the command that connected it ends", name)
+	} else if err == nil && link.Cloud() {
+		return protocol.Errorf(protocol.ReasonNameTaken, "%s is a Cloud VM; use `acpmux cloud`", name)
 	} else if err := s.Config.Reload(); err != nil {
 		return err
 	}

@@ -40,11 +40,7 @@ func (s *Server) relayHarnesses(r *request, p protocol.HarnessParams) (result pr
 
 // startParams are those of a start as its host gets them. Presets and the default
 // policy are this machine's to fill in, and its environment stays here.
-func (s *Server) startParams(r *request, start protocol.Start) (protocol.Raw, error) {
-	start, err := s.withPreset(start)
-	if err != nil {
-		return nil, err
-	}
+func (s *Server) startParams(r *request, start protocol.Start) (_ protocol.Raw, err error) {
 	if start.Policy, err = authority.FarPolicy(r.caller, r.self, start.Policy, s.Config.Current().PermissionPolicy); err != nil {
 		return nil, err
 	}
@@ -61,9 +57,24 @@ func (s *Server) startParams(r *request, start protocol.Start) (protocol.Raw, er
 }
 
 func (s *Server) relayStart(r *request, start protocol.Start, result any) error {
+	start, err := s.withPreset(start)
+	if err != nil {
+		return err
+	}
+	fresh := r.farID == "" // and not a fork
+	if fresh && authority.Asks(r.caller, r.self) {
+		if r.far.Cloud() {
+			_ = r.far.Connect(r.ctx) // to learn whose it is; one that is down needs an ask anyway
+		}
+		if r.far.Boundary() || (r.far.Cloud() && !r.far.Info().Connected) {
+			return s.askForChat(r, jsonrpc.String(jsonrpc.Member(r.params, "cwd")), start, result)
+		}
+	}
 	params, err := s.startParams(r, start)
 	if err != nil {
 		return err
+	} else if r.caller.Present() {
+		return s.startOn(r.ctx, r.far, r.outbound(params), result, r.tell)
 	}
 	return r.far.Call(r.ctx, r.outbound(params), result)
 }
@@ -90,7 +101,9 @@ func (s *Server) relayFork(r *request, p protocol.ForkParams) (protocol.SessionR
 }
 
 func (s *Server) relayAgentStart(r *request, p protocol.AgentStartParams) (result protocol.Summary, err error) {
-	err = s.relayStart(r, p.Meta.Acpmux, &result)
+	start := p.Meta.Acpmux
+	start.Harness, start.Model = cmp.Or(p.Harness, start.Harness), cmp.Or(p.Model, start.Model)
+	err = s.relayStart(r, start, &result)
 	return result, err
 }
 

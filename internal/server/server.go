@@ -15,6 +15,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/acpmux/acpmux/internal/asks"
+	"github.com/acpmux/acpmux/internal/cloud/account"
 	"github.com/acpmux/acpmux/internal/keyring"
 	"github.com/acpmux/acpmux/internal/listener"
 	"github.com/acpmux/acpmux/internal/peer"
@@ -39,6 +41,8 @@ type Server struct {
 	listener    *listener.Listener
 	links       *peer.Links
 	moves       *transfer.Mover
+	cloud       *account.Account
+	asks        *asks.Book
 	farWatchers sync.Map // the connections that watch other machines' sessions too
 
 	mu       sync.Mutex
@@ -62,7 +66,8 @@ func New(parts Parts) *Server {
 	if s.Keys.Token(keyring.PeerToken) == "" {
 		err = s.Keys.NewToken(keyring.PeerToken)
 	}
-	if err = errors.Join(err, s.apply()); err != nil {
+	s.asks, s.cloud = asks.Open(s.Dir), account.New(s.Dir, s.links)
+	if err = errors.Join(err, s.apply(), s.cloud.Resume()); err != nil {
 		slog.Error("open the network's doors", "error", err)
 	}
 	s.moves = transfer.Open(s.Dir, s.Sessions, s.Config, s.links, s.turns.enter)

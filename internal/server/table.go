@@ -82,5 +82,14 @@ func table() []method {
 		def(p.TransferSettle, Owner, slow|here, (*Server).transferSettle, "Hold a packed chat, and then close it as moved or keep it."),
 		def(p.TransferReceive, Owner, slow, (*Server).transferReceive, "Open a transfer to this machine, or add a part to it.").since(p.CanTransfer),
 		def(p.TransferFinish, Owner, slow|spawns, (*Server).transferFinish, "Make a session of a transfer, or give the transfer up.").since(p.CanTransfer),
+		def(p.CloudLogin, Admin, slow, (*Server).cloudLogin, "Sign this machine in to a Cloud API."),
+		def(p.CloudList, Owner, slow, (*Server).cloudList, "List the account's VMs. An agent that is not sandboxed may too.").lessWhen(toListVMs),
+		def(p.CloudCreate, Person, slow, (*Server).cloudCreate, "Create a VM, start it and connect. From an agent it raises an ask.").lessWhen(toRunVM[p.CloudCreateParams]),
+		def(p.CloudStart, Person, slow, (*Server).cloudStart, "Start a VM and connect. From an agent it raises an ask.").lessWhen(toRunVM[p.CloudRef]),
+		def(p.CloudConnect, Owner, slow, (*Server).cloudConnect, "Make a running VM a host."),
+		def(p.CloudStop, Owner, slow, (*Server).cloudStop, "Stop a VM."),
+		def(p.CloudRemove, Lasting, slow, (*Server).cloudRemove, "Delete a VM."),
+		def(p.Asks, Read, 0, (*Server).listAsks, "List the starts that agents ask for."),
+		def(p.AnswerAsk, Person, 0, (*Server).answerAsk, "Answer an ask. Anyone who may decline may say `not-now`.").lessWhen(toAnswerAsk),
 	}
 }
