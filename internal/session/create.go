@@ -48,21 +48,30 @@ func (m *Manager) Create(spec Spec) (s *Session, made bool, err error) {
 		return nil, false, err
 	}
 	defer s.born.Done()
-	err = s.build(name, spec)
+	if err := m.publish(s, name, spec.StartID, s.build(name, spec)); err != nil {
+		return nil, false, err
+	} else if err := m.narrowNew(s); err != nil {
+		_ = m.Remove(s) // the first error is the one that matters
+		return nil, false, err
+	}
+	return s, true, nil
+}
 
+// publish makes a session known, or gives up its name if its build failed with err.
+func (m *Manager) publish(s *Session, name, startID string, err error) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if err != nil {
 		delete(m.byName, name)
-		delete(m.byStart, spec.StartID)
+		delete(m.byStart, startID)
 		_ = s.folder.Remove() // the next start does, if this cannot
-		return nil, false, err
+		return err
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	m.index(s)
 	m.announce(s, false)
-	return s, true, nil
+	return nil
 }
 
 // reserve takes a name for s, or finds the session that the spec already stands for.

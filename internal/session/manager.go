@@ -137,7 +137,7 @@ func (m *Manager) index(s *Session) {
 		m.byStart[id] = s
 	}
 	s.restate()
-	m.runs.addHelper(s.st.Origin.helperOf(), s)
+	m.runs.addHelper(s, s.st.Origin.Above)
 }
 
 // recover picks up a session where the last daemon left it.
@@ -251,7 +251,7 @@ func (m *Manager) Remove(s *Session) error {
 	m.standings.Delete(s.id)
 	delete(m.byName, s.st.Settings.Name)
 	delete(m.byStart, s.st.Origin.StartID)
-	m.runs.removeHelper(s.st.Origin.helperOf(), s)
+	m.runs.removeHelper(s, s.st.Origin.Above)
 	m.mu.Unlock()
 
 	if s.clock.timer != nil {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/acpmux/acpmux/internal/authority"
 	"github.com/acpmux/acpmux/internal/harness/catalog"
 	"github.com/acpmux/acpmux/internal/proc"
 	"github.com/acpmux/acpmux/protocol"
@@ -75,25 +76,28 @@ func (m *Manager) Owner(peer proc.Peer) string {
 	return owner
 }
 
-func (r *runs) addHelper(parentID string, s *Session) {
+// addHelper lists s under every session above it, so that removing one between them cuts no tie.
+func (r *runs) addHelper(s *Session, above []string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if parentID != "" {
-		put(&r.helpers, parentID, append(r.helpers[parentID], s))
+	for _, id := range above {
+		put(&r.helpers, id, append(r.helpers[id], s))
 	}
 }
 
-func (r *runs) removeHelper(parentID string, s *Session) {
+func (r *runs) removeHelper(s *Session, above []string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if rest := slices.DeleteFunc(r.helpers[parentID], func(h *Session) bool { return h == s }); len(rest) > 0 {
-		r.helpers[parentID] = rest
-	} else {
-		delete(r.helpers, parentID)
+	for _, id := range above {
+		if rest := slices.DeleteFunc(r.helpers[id], func(h *Session) bool { return h == s }); len(rest) > 0 {
+			r.helpers[id] = rest
+		} else {
+			delete(r.helpers, id)
+		}
 	}
 }
 
-// Helpers returns the sessions that a session's agent started.
+// Helpers returns the sessions that a session's agent started, and those that theirs did.
 func (m *Manager) Helpers(s *Session) []*Session {
 	m.runs.mu.Lock()
 	defer m.runs.mu.Unlock()
@@ -108,18 +112,32 @@ func restricting(rules []protocol.Rule) []protocol.Rule {
 func (m *Manager) narrowHelpers(s *Session) error {
 	var errs []error
 	for _, helper := range m.Helpers(s) {
-		parent := s.Standing()
-		errs = append(errs, helper.update(func() error {
-			if !helper.st.Settings.Policy.Within(parent.Policy) {
-				emit(helper, evSettings, settings{Policy: parent.Policy})
-			}
-			if parent.Sandboxed && !helper.st.Settings.sandboxed() {
-				emit(helper, evSettings, settings{Sandbox: new(true)})
-			}
-			return helper.changeRules(restricting(parent.Rules), nil)
-		}), m.narrowHelpers(helper))
+		errs = append(errs, helper.narrowTo(s.Standing()))
 	}
 	return errors.Join(slices.DeleteFunc(errs, func(err error) bool { return errors.Is(err, errRemoved) })...)
+}
+
+// narrowNew gives a new helper any narrowing that came after its rights were decided.
+func (m *Manager) narrowNew(helper *Session) error {
+	var errs []error
+	for _, id := range helper.Standing().Above {
+		if above := m.Standing(id); above != nil {
+			errs = append(errs, helper.narrowTo(above))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func (s *Session) narrowTo(above *authority.Standing) error {
+	return s.update(func() error {
+		if !s.st.Settings.Policy.Within(above.Policy) {
+			emit(s, evSettings, settings{Policy: above.Policy})
+		}
+		if above.Sandboxed && !s.st.Settings.sandboxed() {
+			emit(s, evSettings, settings{Sandbox: new(true)})
+		}
+		return s.changeRules(restricting(above.Rules), nil)
+	})
 }
 
 // Modes returns the agent's present mode and its harness's asking modes.

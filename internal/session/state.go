@@ -64,14 +64,6 @@ type origin struct {
 	ChatID    string   `json:"chatId,omitzero"` // of a chat that was moved here: the id of its first session
 }
 
-// helperOf is the session whose agent started this one, or "".
-func (o *origin) helperOf() string {
-	if len(o.Above) == 0 {
-		return ""
-	}
-	return o.Above[0]
-}
-
 // settings are the person's choices. As an event, it holds only those that change.
 type settings struct {
 	Name    string                  `json:"name,omitzero"`
