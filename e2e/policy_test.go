@@ -126,3 +126,13 @@ func TestBadResponseLeavesTheRequestOpen(t *testing.T) {
 	rig.Check(t, respond(card.PermissionID, ""))
 	rig.Equal(t, s.Completes(p), "cancelled\n")
 }
+
+func TestRefusedChangeDoesNotWiden(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	s := r.Named("s")
+	rig.Contains(t, r.Fails(1, "session", "set", "s", "policy=approve-all", "model=huge"), "no model")
+	rig.Equal(t, s.Info().Policy, protocol.PolicyAsk)
+	r.OK("session", "set", "s", "policy=approve-all", "model=large", "mode=yolo")
+	rig.Contains(t, s.Say("settings"), "mode=yolo model=large")
+}

@@ -157,6 +157,15 @@ func (s *Session) OptionChange(id string, value protocol.Raw) Change {
 
 // Set changes settings. A running agent has to agree first; otherwise the next one does.
 func (s *Session) Set(ctx context.Context, c Change) error {
+	// What the agent may refuse goes before a wider policy, so that a change that fails has not widened.
+	if first := (Change{Model: c.Model, Effort: c.Effort, Options: c.Options}); c.Policy != "" && !c.Policy.Within(s.Standing().Policy) {
+		if err := s.update(func() error { return s.checkChange(c) }); err != nil {
+			return err
+		} else if err := s.Set(ctx, first); err != nil {
+			return err
+		}
+		c.Model, c.Effort, c.Options = "", "", nil
+	}
 	change := settings{Mode: c.Mode, Model: c.Model, Effort: c.Effort, Options: c.Options}
 	s.mu.Lock()
 	starting := s.starting
