@@ -200,3 +200,8 @@ func TestSecretsStayOutOfJournalExportAndReplies(t *testing.T) {
 		rig.Equal(t, info.Mode().Perm(), 0o600)
 	}
 }
+
+func TestInterruptionIsReportedOnce(t *testing.T) {
+	t.Parallel()
+	rig.Contains(t, rig.New(t).Fails(1, "run", "exit 3"), "acpmux: the turn was interrupted: the agent exited")
+}

@@ -75,7 +75,7 @@ func turnError(name string, turn protocol.Turn) error {
 	case turn.Status == protocol.TurnCancelled:
 		return protocol.Errorf(reasonCancelled, "the turn was cancelled; %s", next)
 	case turn.Status == protocol.TurnInterrupted:
-		return protocol.Errorf(cmp.Or(turn.Reason, protocol.ReasonInterrupted), "the turn was interrupted: %s", cmp.Or(turn.Error, next))
+		return protocol.Errorf(cmp.Or(turn.Reason, protocol.ReasonInterrupted), "%s", cmp.Or(turn.Error, "the turn was interrupted; "+next))
 	case turn.Status != protocol.TurnCompleted:
 		return protocol.Errorf(cmp.Or(turn.Reason, protocol.ReasonAgentError), "the turn failed: %s", cmp.Or(turn.Error, next))
 	case turn.StopReason != protocol.StopEndTurn:
