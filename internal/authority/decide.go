@@ -199,8 +199,11 @@ func ToRespond(option protocol.PermissionOption) Right {
 }
 
 // ToTrust is the right that setting a folder's level needs, or with "" reading it.
-func ToTrust(level protocol.TrustLevel) Right {
-	if level == "" {
+// The answer tells where a path leads, so a sandboxed agent may name only its own folder.
+func ToTrust(c Caller, self *Standing, dir string, level protocol.TrustLevel) Right {
+	if !SeesAll(c, self) && (self == nil || dir != self.Cwd) {
+		return Person
+	} else if level == "" {
 		return Start
 	}
 	return narrowing(level == protocol.Untrusted)

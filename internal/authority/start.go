@@ -40,6 +40,7 @@ func GrantStart(c Caller, self *Standing, w Wish, machine Machine) (Grant, error
 	if err := Decide(c, Act{Right: Start, Self: self}); err != nil {
 		return Grant{}, err
 	}
+	w.Sandbox = w.Sandbox || len(w.AllowHosts) > 0 // whoever lists hosts expects the others to be shut
 	g := Grant{Cwd: w.Cwd, Policy: cmp.Or(w.Policy, w.Default), Sandbox: w.Sandbox, AllowHosts: w.AllowHosts, Linked: c.linked, OwnEnv: c.Owner()}
 	if c.Present() {
 		return g, nil

@@ -31,7 +31,7 @@ func (s *startFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&s.Peer, "host", "", "start on this `HOST`; without --cwd, in the same path under the home there")
 	completeFlag(cmd, "host", completeHost)
 	flags.BoolVar(&s.Sandbox, "sandbox", false, "confine the agent to its folder and to the hosts that you allow")
-	flags.StringArrayVar(&s.AllowHosts, "allow-host", nil, "let the sandbox reach the host `NAME` unasked (repeatable)")
+	flags.StringArrayVar(&s.AllowHosts, "allow-host", nil, "use the sandbox, and let it reach the host `NAME` unasked (repeatable)")
 	flags.Var((*pairs)(&s.Tags), "tag", "tag the session (repeatable)")
 	completeFlag(cmd, "model", completeHarness)
 	completeFlag(cmd, "preset", completePreset)

@@ -55,7 +55,9 @@ func (a *app) settleTrust(ctx context.Context, dir string) error {
 	}
 	params := protocol.TrustParams{Cwd: dir}
 	known, err := call(ctx, a, protocol.Trust, params)
-	if err == nil && known.Level == protocol.Unknown && atTerminal() && discardTyped() == nil {
+	if protocol.ReasonOf(err) == protocol.ReasonPersonOnly {
+		return nil // a sandboxed agent's helper runs in its parent's folder, whichever is named
+	} else if err == nil && known.Level == protocol.Unknown && atTerminal() && discardTyped() == nil {
 		ask("%s has its own agent settings (%s), which can run commands. Trust this folder? [y/N] ", dir, found)
 		line, readErr := readLine(ctx)
 		if params.Level = protocol.Untrusted; readErr != nil {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
+	"github.com/acpmux/acpmux/internal/authority"
 	"github.com/acpmux/acpmux/internal/harness/catalog"
 	"github.com/acpmux/acpmux/internal/jsonrpc"
 	"github.com/acpmux/acpmux/internal/version"
@@ -37,6 +38,9 @@ func (s *Server) status(r *request, _ protocol.Empty) (protocol.DaemonInfo, erro
 	info := protocol.DaemonInfo{
 		Version: version.Version, PID: os.Getpid(), KeeperPID: s.Keeper.PID(), Home: string(s.Dir), Socket: s.Dir.Socket(),
 		Sessions: len(r.visible()), LiveAgents: s.Sessions.LiveAgents(), Harnesses: catalog.Names(s.Config.Current()),
+	}
+	if !authority.SeesAll(r.caller, r.self) {
+		info.LiveAgents = len(r.summaries(func(s *protocol.Summary) bool { return s.AgentPID != 0 }))
 	}
 	info.Peers = r.peerInfos()
 	var problem error

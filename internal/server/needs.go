@@ -70,8 +70,8 @@ func toListHarnesses(_ *request, p protocol.HarnessParams) (authority.Right, err
 	return authority.Start, nil
 }
 
-func toTrust(_ *request, p protocol.TrustParams) (authority.Right, error) {
-	return authority.ToTrust(p.Level), nil
+func toTrust(r *request, p protocol.TrustParams) (authority.Right, error) {
+	return authority.ToTrust(r.caller, r.self, p.Cwd, p.Level), nil
 }
 
 func toAgentTrust(r *request, p protocol.AgentTrustParams) (authority.Right, error) {
