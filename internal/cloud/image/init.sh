@@ -17,7 +17,7 @@ for stream in 0:in 1:out 2:err; do busybox ln -s "fd/${stream%:*}" "/dev/std${st
 read -r name kind token </dev/vdc
 echo "$name" >/proc/sys/kernel/hostname
 busybox ifconfig lo up
-busybox ifconfig eth0 10.0.2.15/24 up
+busybox ifconfig eth0 10.0.2.15 netmask 255.255.255.0 up
 
 state=/home/agent/.acpmux
 if [ ! -e /etc/acpmux/vm-kind ]; then

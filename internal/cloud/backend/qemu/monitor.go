@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -50,5 +51,9 @@ func (b *Backend) status(ctx context.Context, id string) (string, error) {
 func (b *Backend) console(ctx context.Context, id string) string {
 	reply, _ := b.ask(ctx, id, "ringbuf-read", object{"device": "console", "size": 16384}) // the caller has a better error
 	lines := strings.FieldsFunc(strings.ToValidUTF8(reply.Str, ""), func(c rune) bool { return c == '\r' || c == '\n' })
-	return strings.Join(lines[max(0, len(lines)-40):], "\n")
+	// A panic's stack would push its cause out of sight.
+	if at := slices.IndexFunc(lines, func(line string) bool { return strings.Contains(line, "Kernel panic") }); at >= 0 {
+		lines = lines[:at+1]
+	}
+	return strings.Join(lines[max(0, len(lines)-20):], "\n")
 }
