@@ -21,7 +21,7 @@ var backends = map[string]func(*data, guestFlags) (backend.Backend, error){"qemu
 // guestFlags say what each guest gets.
 type guestFlags struct {
 	qemu.Options
-	routes map[string]string
+	exit.Rules
 }
 
 func (g *guestFlags) register(flags *pflag.FlagSet) {
@@ -29,14 +29,15 @@ func (g *guestFlags) register(flags *pflag.FlagSet) {
 	flags.IntVar(&g.MemoryMiB, "memory", 2048, "a new VM's memory, in `MiB`")
 	flags.IntVar(&g.CPUs, "cpus", 2, "a new VM's processors")
 	flags.DurationVar(&g.BootTimeout, "boot-timeout", 3*time.Minute, "give up on a guest whose daemon has not answered by then")
-	flags.StringToStringVar(&g.routes, "guest-route", nil, "let guests reach a private address under a name, as `NAME:PORT=HOST:PORT`")
+	flags.BoolVar(&g.Internet, "guest-internet", true, "let guests reach ports 80 and 443 of public addresses")
+	flags.StringToStringVar(&g.Routes, "guest-route", nil, "let guests reach a private address under a name, as `NAME:PORT=HOST:PORT`")
 }
 
 func openQEMU(d *data, g guestFlags) (backend.Backend, error) {
 	if !slices.Contains([]string{"auto", "kvm", "hvf", "tcg"}, g.Accel) {
 		return nil, fmt.Errorf("--accel %q is not auto, kvm, hvf or tcg", g.Accel)
 	}
-	for from, to := range g.routes {
+	for from, to := range g.Routes {
 		for _, end := range []string{from, to} {
 			if _, err := hostname.ParseTarget(end); err != nil {
 				return nil, fmt.Errorf("--guest-route takes NAME:PORT=HOST:PORT: %w", err)
@@ -46,7 +47,7 @@ func openQEMU(d *data, g guestFlags) (backend.Backend, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return nil, err
-	} else if err := home.Save(d.path(routesFile), exit.Routes(g.routes)); err != nil {
+	} else if err := home.Save(d.path(rulesFile), g.Rules); err != nil {
 		return nil, err
 	}
 	g.Dir, g.Image, g.Exit = d.path("vms"), d.path("image"), []string{self, "exit", "--data", d.dir}

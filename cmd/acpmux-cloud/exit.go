@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	routesFile = "guest-routes.json"
-	maxExits   = 256 // for each guest
+	rulesFile = "exit.json"
+	maxExits  = 256 // for each guest
 )
 
 // exitCommand is what QEMU runs for each connection that a guest makes, so that guests keep their network while the server is down.
@@ -26,14 +26,14 @@ func exitCommand(d *data) *cobra.Command {
 				return err
 			}
 			defer slots.Close()
-			var routes exit.Routes
-			if err := home.Load(d.path(routesFile), &routes); err != nil {
+			var rules exit.Rules
+			if err := home.Load(d.path(rulesFile), &rules); err != nil {
 				return err
 			}
 			// Each connection locks one byte of the guest's file.
 			for slot := range int64(maxExits) {
 				if syscall.FcntlFlock(slots.Fd(), syscall.F_SETLK, &syscall.Flock_t{Type: syscall.F_WRLCK, Start: slot, Len: 1}) == nil {
-					routes.Serve(cmd.Context(), os.Stdin, os.Stdout)
+					rules.Serve(cmd.Context(), os.Stdin, os.Stdout)
 					return nil
 				}
 			}

@@ -9,7 +9,6 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -49,7 +48,7 @@ func service(t *testing.T) (addr string, requests *atomic.Int32) {
 func TestAPersonalVM(t *testing.T) {
 	model, _ := service(t)
 	private, reached := service(t)
-	c := cloudrig.QEMU(t, "--guest-route", "model.test:80="+model)
+	c := cloudrig.QEMU(t, "--guest-route", "model.test:80="+model, "--guest-internet") // so that the address itself is judged
 	one := c.Account("one")
 	vm := one.Create("mine", "")
 	link := one.Connect(vm)
@@ -73,14 +72,19 @@ func TestAPersonalVM(t *testing.T) {
 	started := time.Now().Unix()
 	_, err = one.API.StartVM(t.Context(), vm.ID)
 	rig.Check(t, err)
-	one.Connect(vm)
+	link = one.Connect(vm)
 	rig.Contains(t, sh(fmt.Sprintf("cat /dev/shm/note; curl -s http://model.test/; test $(date +%%s) -ge %d && echo on-time", started)), "kept\nserved\non-time")
 
-	// The disk outlives QEMU.
+	// The disk outlives the guest's own end.
 	sh("echo written >file; sync")
-	pid, err := strconv.Atoi(strings.TrimSpace(c.Host.Read(filepath.Join(c.Data, "vms", vm.ID, "pid"))))
-	rig.Check(t, err)
-	c.Host.Kill(pid)
+	last := one.Start("send", "mine/sh", "sudo busybox reboot -f")
+	b := c.Emulator()
+	rig.Eventually(t, "the guest halts", func() bool {
+		running, err := b.List(t.Context())
+		return err == nil && !running[vm.ID]
+	})
+	last.Kill()
+	link.Kill()
 	_, err = one.API.StartVM(t.Context(), vm.ID)
 	rig.Check(t, err)
 	one.Connect(vm)
@@ -88,21 +92,22 @@ func TestAPersonalVM(t *testing.T) {
 }
 
 func TestATeamVM(t *testing.T) {
-	c := cloudrig.QEMU(t)
+	packages, _ := service(t)
+	c := cloudrig.QEMU(t, "--guest-route", "packages.test:80="+packages)
 	one, two := c.Account("one"), c.Account("two")
 	one.Team("crew", "two")
 	vm := one.Create("ours", "crew")
 	one.Connect(vm)
 	two.Connect(vm)
-	one.OK("new", "-d", "-n", "sh", "--host", "ours", "--cwd", work, "-m", "shell")
+	one.OK("new", "-d", "-n", "sh", "--host", "ours", "--cwd", work, "--allow-host", "packages.test:80", "-m", "shell")
 	rig.Equal(t, rig.JSON[protocol.Detail](one.Rig, "session", "info", "ours/sh").Sandboxed, true)
-	turn := one.Start("send", "ours/sh", "sudo -n true || echo confined")
+	turn := one.Start("send", "ours/sh", "sudo -n true || echo confined; curl -s http://packages.test/")
 	one.OK("wait", "ours/sh", "--until", "permission")
 	for _, command := range [][]string{{"allow", "ours/sh"}, {"deny", "ours/sh"}, {"send", "ours/sh", "true"}, {"session", "rm", "ours/sh"}} {
 		rig.Contains(t, two.Fails(1, command...), "only their own sessions")
 	}
 	one.OK("allow", "ours/sh")
-	rig.Contains(t, turn.Exits(0).Stdout, "confined")
+	rig.Contains(t, turn.Exits(0).Stdout, "confined", "served")
 	rig.Contains(t, two.OK("last", "ours/sh"), "confined")
 }
 

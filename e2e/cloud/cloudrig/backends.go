@@ -58,7 +58,7 @@ func (c *Cloud) Emulator() *qemu.Backend {
 	return b
 }
 
-// QEMU builds the image and starts a server with real VMs.
+// QEMU builds the image and starts a server with real VMs, which reach only what a --guest-route names.
 func QEMU(t testing.TB, flags ...string) *Cloud {
 	c := New(t)
 	c.BuildImage()
@@ -67,6 +67,6 @@ func QEMU(t testing.TB, flags ...string) *Cloud {
 		c.Host.Provide(program)
 	}
 	c.Work = func(api.VM) string { return "/home/agent/work" }
-	c.Serve(append([]string{"--accel", Accel(), "--memory=1024", "--cpus=1"}, flags...)...)
+	c.Serve(append([]string{"--accel", Accel(), "--memory=1024", "--cpus=1", "--guest-internet=false"}, flags...)...)
 	return c
 }

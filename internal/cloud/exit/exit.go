@@ -19,11 +19,14 @@ import (
 	"github.com/acpmux/acpmux/internal/hostname"
 )
 
-// Routes maps a "host:port" that guests ask for to the one that they get.
-type Routes map[string]string
+// Rules say where guests may go.
+type Rules struct {
+	Routes   map[string]string `json:"routes"` // from a "host:port" that guests ask for to the one that they get
+	Internet bool              `json:"internet"`
+}
 
 // Serve answers one connection from a guest.
-func (routes Routes) Serve(ctx context.Context, in io.Reader, out io.Writer) {
+func (r Rules) Serve(ctx context.Context, in io.Reader, out io.Writer) {
 	head := &io.LimitedReader{R: in, N: 64 << 10}
 	guest := bufio.NewReader(head)
 	request, err := http.ReadRequest(guest)
@@ -31,7 +34,7 @@ func (routes Routes) Serve(ctx context.Context, in io.Reader, out io.Writer) {
 		return
 	}
 	head.N = 1<<63 - 1
-	far, err := routes.dial(ctx, net.JoinHostPort(request.URL.Hostname(), cmp.Or(request.URL.Port(), "80")))
+	far, err := r.dial(ctx, net.JoinHostPort(request.URL.Hostname(), cmp.Or(request.URL.Port(), "80")))
 	if err != nil {
 		Refuse(out, err)
 		return
@@ -56,10 +59,12 @@ func Refuse(out io.Writer, why error) {
 	fmt.Fprintf(out, "HTTP/1.1 403 Forbidden\r\nConnection: close\r\n\r\nacpmux-cloud: %v\n", why)
 }
 
-func (routes Routes) dial(ctx context.Context, asked string) (net.Conn, error) {
+func (r Rules) dial(ctx context.Context, asked string) (net.Conn, error) {
 	dialer := net.Dialer{Timeout: 30 * time.Second}
-	if to, ok := routes[asked]; ok {
+	if to, ok := r.Routes[asked]; ok {
 		return dialer.DialContext(ctx, "tcp", to)
+	} else if !r.Internet {
+		return nil, fmt.Errorf("this server's guests have no internet; the operator can add a --guest-route for %s", asked)
 	}
 	// This sees each address after it is resolved, so no name can point elsewhere.
 	dialer.ControlContext = func(_ context.Context, _, address string, _ syscall.RawConn) error {

@@ -33,13 +33,14 @@ if [ ! -e /etc/acpmux/vm-kind ]; then
 	echo 'Defaults env_keep += "http_proxy https_proxy no_proxy"' >/etc/sudoers.d/proxy
 	busybox mkdir -p $state/run /home/agent/work
 	echo '{"websocket": {"listen": "0.0.0.0:47811", "behindProxy": true}}' >$state/config.json
-	echo "$token" >$state/run/peer.token
+	: >$state/run/peer.token
 	busybox chmod -R go= $state
 	busybox chown -R agent:agent /home/agent
 	echo "$kind" >/etc/acpmux/vm-kind
 fi
 
 set +e
+echo "$token" >$state/run/peer.token
 while :; do
 	HOME=/home/agent USER=agent LOGNAME=agent SHELL=/bin/bash LANG=C.UTF-8 \
 		setpriv --reuid agent --regid agent --init-groups sh -c '. /etc/profile.d/acpmux.sh; cd; exec acpmux daemon run'
