@@ -29,3 +29,13 @@ func TestDaemonTellsNothingOfWhatIsOutside(t *testing.T) {
 	rig.Contains(t, l.works(s, "acpmux daemon status --json"), `"liveAgents":1,`)
 	l.works(s, "acpmux trust --show && acpmux new -d -m shell")
 }
+
+func TestEnsureRefusesAnUnconfinedSessionForASandbox(t *testing.T) {
+	l := newLab(t)
+	l.Named("open")
+	rig.Contains(t, l.Fails(1, "ensure", "open", "--sandbox"), "not in a sandbox")
+	rig.Contains(t, l.Fails(1, "ensure", "open", "--allow-host", "example.test"), "not in a sandbox")
+	l.OK("ensure", "open")
+	l.start("confined")
+	l.OK("ensure", "confined", "--sandbox")
+}

@@ -121,7 +121,7 @@ func (a *app) ensureCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "ensure NAME [START]",
 		Short:   "Print a session's name, creating the session if need be",
-		Long:    "Create the session called NAME unless there is one. An existing session keeps its settings.",
+		Long:    "Create the session called NAME unless there is one. An existing session keeps its settings,\nand with --sandbox is refused unless it is in one.",
 		Example: `  acpmux ensure nightly -m codex --cwd ~/src/api && acpmux send nightly "run the tests"`,
 		Args:    takes(1, 1), ValidArgsFunction: a.completeSession,
 		RunE: does(func(ctx context.Context, args []string) error {

@@ -60,7 +60,11 @@ func (s *Server) launch(r *request, wish session.Spec) (*session.Session, error)
 	if err != nil {
 		return nil, err
 	}
-	return s.Sessions.Launch(r.ctx, spec)
+	started, err := s.Sessions.Launch(r.ctx, spec)
+	if err == nil && wish.Ensure && (wish.Sandbox || len(wish.AllowHosts) > 0) && !started.Standing().Sandboxed {
+		return nil, protocol.Errorf(protocol.ReasonNameTaken, "%s exists and is not in a sandbox; choose another name, or confine a copy with `acpmux session fork %[1]s --sandbox`", started.Name())
+	}
+	return started, err
 }
 
 func (s *Server) withPreset(start protocol.Start) (protocol.Start, error) {
