@@ -1,12 +1,12 @@
 # "go test ./..." needs only Go. The other suites install what they need into $(CACHE).
 CACHE := $(or $(ACPMUX_TEST_CACHE),$(HOME)/.cache/acpmux-test)
 NODE := PATH="$(CACHE)/node/bin:$$PATH"
-TAGS := agents,root,sandbox,ssh
+TAGS := agents,root,sandbox,ssh,vm,cloudtest
 
-.PHONY: build cross test test-race test-agents test-sdk test-root test-sandbox test-ssh lint lint-go lint-ts
+.PHONY: build cross test test-race test-agents test-sdk test-root test-sandbox test-ssh test-vm lint lint-go lint-ts
 
 build:
-	CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o bin/acpmux ./cmd/acpmux
+	CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o bin/ ./cmd/acpmux ./cmd/acpmux-cloud
 
 PLATFORMS := linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 cross:
@@ -44,6 +44,11 @@ test-sandbox:
 test-ssh:
 	scripts/install-agents.sh
 	go test -tags ssh -timeout 30m ./e2e/ssh
+
+# Needs Linux, QEMU, mmdebstrap, fakeroot and e2fsprogs. The first run builds a Debian root.
+test-vm:
+	scripts/install-agents.sh
+	$(NODE) go test -tags vm -timeout 30m ./e2e/vm
 
 lint: lint-go lint-ts
 
