@@ -94,3 +94,29 @@ func TestStartIsNotSentAgainAfterADrop(t *testing.T) {
 	rig.Eventually(t, "it connects again", func() bool { return vm.Connections() == 2 && r.Status().Peers[0].Connected })
 	rig.Equal(t, len(vm.Take(string(protocol.AgentStart))), 1)
 }
+
+func TestOpenRequestsOfAHostAreBoundedInEveryField(t *testing.T) {
+	r := near(t)
+	vm := r.StandIn(rig.Capable...)
+	vm.Answer(string(protocol.Events), `{"session":{"sessionId":"old-id","name":"old"}}`)
+	lease(r, "vm", vm.URL, false)
+	rig.Check(t, try(r.Dial(), protocol.Attach, object{"sessionId": "vm/old", "limit": 0, "kinds": list{"status"}, "eventStream": true}))
+	rig.Eventually(t, "the link follows it", func() bool { return len(vm.Take(string(protocol.Attach))) > 0 })
+	vm.On(string(protocol.Initialize), func(rig.Message) string { return "" })
+	title := strings.Repeat("x", 30<<20)
+	for seq := 1; seq <= 9; seq++ {
+		vm.Say(fmt.Sprintf(`%sold-id","seq":%d,"at":1,"dir":"mux","kind":%q,"msg":{"permissionId":"%[2]d","request":{"toolCall":{"title":"%[4]s"}}}}}`,
+			protocol.EventPrefix, seq, protocol.KindPermission, title))
+	}
+	r.AwaitHost("vm", false)
+	rig.Contains(t, r.Read(r.Home.Log()), "more open requests")
+}
+
+// Each {} is three bytes on the wire, and a hundred times that once it is decoded.
+func TestReplyOfEmptyValuesDoesNotSwell(t *testing.T) {
+	r := near(t)
+	vm := r.StandIn(rig.Capable...)
+	lease(r, "vm", vm.URL, false)
+	vm.Answer(string(protocol.Info), `{"sessionId":"old-id","pending":[`+strings.Repeat("{},", 1_000_000)+`{}]}`)
+	rig.Refused(t, try(r.Dial(), protocol.Info, object{"sessionId": "vm/old"}), protocol.ReasonPeerFault, "values")
+}

@@ -35,7 +35,8 @@ type Format interface {
 
 // Open is a request that waits for the person, and the event that raised it.
 type Open struct {
-	Seq uint64
+	Seq  uint64
+	Size int // in memory, if its source has to bound that
 	protocol.Pending
 }
 

@@ -114,8 +114,13 @@ func (c *conn) call(ctx context.Context, method string, params []byte, result an
 	}
 }
 
-func (c *conn) decode(data []byte, into any) error {
-	if err := jsonrpc.Unmarshal(data, into); err != nil {
+func (c *conn) decode(data []byte, into any) (err error) {
+	if len(data) <= cannotHarm {
+		err = jsonrpc.Unmarshal(data, into)
+	} else {
+		_, err = weigh(data, into)
+	}
+	if err != nil {
 		return c.link.fault("%v", err)
 	}
 	return nil

@@ -152,10 +152,11 @@ func (m *Mirror) follow(r *journal.Record) (err error) {
 			return err
 		}
 		open := feed.Open{Seq: r.Seq}
-		r.Line, err = journal.AppendLine(nil, r), jsonrpc.Unmarshal(r.Msg, &open.Pending)
-		size := len(r.Msg)
+		r.Line = journal.AppendLine(nil, r)
+		open.Size, err = weigh(r.Msg, &open.Pending)
+		size := open.Size
 		for _, other := range m.open {
-			size += len(other.Request.ToolCall.Content) + len(other.Request.ToolCall.RawInput) + len(other.Request.Command)
+			size += other.Size
 		}
 		if m.open = append(m.open, open); len(m.open) > maxOpenRequests || size > maxUnsent {
 			return m.link.fault("more open requests than a session can have")
@@ -167,7 +168,7 @@ func (m *Mirror) follow(r *journal.Record) (err error) {
 	case protocol.KindTurnResult, protocol.KindWithdrawn:
 		var turn protocol.Turn
 		if m.feed.Awaited() {
-			err = jsonrpc.Unmarshal(r.Msg, &turn)
+			_, err = weigh(r.Msg, &turn)
 			m.feed.Answer(turn, nil)
 		}
 	}
