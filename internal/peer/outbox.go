@@ -26,6 +26,7 @@ type letter struct {
 	told   bool
 	on     *conn // that it was last sent on
 	stored bool
+	doomed bool // a cancel has followed it on that connection, and may be lost with it
 }
 
 // Limits on one host's outbox.
@@ -89,6 +90,12 @@ func (l *Link) deliver() {
 	if l.conn == nil && l.problem == nil {
 		return // the first attempt will decide
 	} else if l.conn == nil {
+		for _, t := range l.outbox {
+			if t.doomed && !t.Cancelled {
+				l.withdraw(t)
+				t.stored = false // or not as it is now
+			}
+		}
 		l.store()
 		return
 	}
@@ -117,6 +124,11 @@ func (l *Link) store() {
 }
 
 func (l *Link) post(c *conn, t *letter) {
+	if _, listed := l.Session(t.Session); t.stored && !listed {
+		// The host's name may have been given to another machine, which must not read it.
+		l.settle(t, failedTurn(t, protocol.Errorf(protocol.ReasonNoSession, "%s no longer has the session that this prompt waited for; `acpmux ls` lists those it has", l.name)))
+		return
+	}
 	m, r := l.mirror(t.Session), t.Request
 	if m.attach(); t.Cancelled {
 		r.Method, r.Spawns = string(protocol.SessionCancel), false
@@ -235,18 +247,25 @@ func (s Session) Cancel(promptID string) (bool, error) {
 	i := slices.IndexFunc(l.outbox, func(t *letter) bool {
 		return t.Session == s.id && !t.Cancelled && (promptID == "" || t.PromptID == promptID)
 	})
-	if i < 0 || l.conn != nil {
+	if i < 0 {
+		return false, nil
+	} else if l.conn != nil {
+		l.outbox[i].doomed = true
 		return false, nil
 	}
-	t := l.outbox[i]
+	l.withdraw(l.outbox[i])
+	return true, l.saveOutbox()
+}
+
+// withdraw ends a prompt as cancelled, and leaves a cancel to be sent in its place.
+func (l *Link) withdraw(t *letter) {
 	for _, same := range l.outbox {
-		if same.Session == s.id && same.PromptID == t.PromptID {
-			same.Cancelled, same.Params = true, protocol.Raw("{}")
+		if same.Session == t.Session && same.PromptID == t.PromptID {
+			same.Cancelled, same.Params, same.told = true, protocol.Raw("{}"), true
 		}
 	}
-	if m := l.mirrors[s.id]; m != nil {
+	if m := l.mirrors[t.Session]; m != nil {
 		m.feed.Answer(protocol.Turn{PromptID: t.PromptID, Status: protocol.TurnCancelled, StopReason: protocol.StopCancelled}, nil)
 		m.feed.Publish(nil)
 	}
-	return true, l.saveOutbox()
 }
