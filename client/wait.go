@@ -37,10 +37,12 @@ func (c *Client) Resolve(ctx context.Context, names []string) (ids []string, err
 		return ids, nil
 	}
 	busy, err := c.Sessions(ctx, protocol.SessionsParams{
-		Status: []protocol.Status{protocol.StatusRunning, protocol.StatusWaiting, protocol.StatusStalled},
+		Status: []protocol.Status{protocol.StatusRunning, protocol.StatusWaiting, protocol.StatusStalled, protocol.StatusUnreachable},
 	})
 	for _, session := range busy.Sessions {
-		ids = append(ids, session.SessionID)
+		if session.Status.Busy() || session.WasBusy {
+			ids = append(ids, session.SessionID)
+		}
 	}
 	return ids, err
 }

@@ -66,6 +66,7 @@ type Summary struct {
 	Cwd                string            `json:"cwd"`
 	Status             Status            `json:"status"`
 	Problem            string            `json:"problem,omitzero"` // why it is stalled or disconnected
+	WasBusy            bool              `json:"wasBusy,omitzero"` // it is unreachable, and was busy when last heard of
 	Peer               string            `json:"peer,omitzero"`
 	Title              string            `json:"title"`
 	Policy             Policy            `json:"policy"`

@@ -52,6 +52,7 @@ func (k *known) setProblem(problem error) {
 // shown needs the lock.
 func (k *known) shown(s sighting) protocol.Summary {
 	if k.problem != "" {
+		s.WasBusy = s.WasBusy || s.Status.Busy()
 		s.Status, s.Problem, s.AgentPID = protocol.StatusUnreachable, k.problem, 0
 	}
 	return s.Summary
