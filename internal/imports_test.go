@@ -21,7 +21,7 @@ var layers = [][]string{
 	{"internal/cli", "internal/tui", "internal/mcp"},
 	{"internal/daemon"},
 	{"internal/server"},
-	{"internal/listener", "internal/hostsetup", "internal/peer", "internal/transfer", "internal/cloud"},
+	{"internal/listener", "internal/hostsetup", "internal/peer", "internal/transfer", "internal/logins", "internal/cloud"},
 	{"internal/session"},
 	{"internal/feed", "internal/harness", "internal/sandbox", "internal/egress", "internal/worktree"},
 	{"internal/journal", "internal/store", "internal/conduit", "internal/index", "internal/keeper", "internal/config", "internal/trust", "internal/keyring", "internal/asks", "internal/audit"},

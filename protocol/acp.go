@@ -68,6 +68,8 @@ type Start struct {
 	Env        map[string]string `json:"env,omitzero"`        // the agent's environment
 	Sandbox    bool              `json:"sandbox,omitzero"`    // confine the agent
 	AllowHosts []string          `json:"allowHosts,omitzero"` // that it may reach from the sandbox unasked
+	Login      LoginChoice       `json:"login,omitzero"`      // which one the harness uses on a host
+	Confirm    LoginConfirm      `json:"confirm,omitzero"`    // if the person can be asked about that
 	Ensure     bool              `json:"ensure,omitzero"`     // return the session called Name if there is one
 	Ephemeral  bool              `json:"ephemeral,omitzero"`  // remove it when its last client leaves
 	StartID    string            `json:"startId,omitzero"`    // a repeat with the same id gets the same session

@@ -83,6 +83,7 @@ type Summary struct {
 	SideOf             string            `json:"sideOf,omitzero"`            // the chat whose side chat it is
 	HelperPermissions  int               `json:"helperPermissions,omitzero"` // open requests of its helpers, at any depth
 	OpenOffers         int               `json:"openOffers,omitzero"`
+	Login              LoginReason       `json:"login,omitzero"` // only in the result of a start on a host
 	LastTurn           *Turn             `json:"lastTurn"`
 }
 

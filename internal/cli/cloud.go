@@ -32,7 +32,8 @@ func (a *app) cloudCommand() *cobra.Command {
 		on("start", "Start a VM and connect to it", askHelp, protocol.CloudStart),
 		on("connect", "Make a running VM a host of this machine", "", protocol.CloudConnect),
 		on("stop", "Stop a VM, keeping its disk", "", protocol.CloudStop),
-		on("rm", "Delete a VM, with its disk and its chats", "", protocol.CloudRemove))
+		on("rm", "Delete a VM, with its disk and its chats", "", protocol.CloudRemove),
+		plain("cloud forget", "Forget the logins that are cached for passing to VMs", a.forgetLogins))
 	cmd.Long = "Create and use Cloud VMs. A VM is a host like any other, and a start with --host VM starts it\nif need be. On a VM of your own agents run unsandboxed and unasked; on a team's they do not.\n" + askHelp
 	return cmd
 }

@@ -182,7 +182,7 @@ func (a *app) forkCommand() *cobra.Command {
 			if params.Meta.Acpmux, params.Cwd, err = start.resolve(); err != nil {
 				return err
 			}
-			session, err := call(ctx, a, protocol.SessionFork, params)
+			session, err := a.withLogin(ctx, &params.Meta.Acpmux, func() (protocol.SessionResult, error) { return call(ctx, a, protocol.SessionFork, params) })
 			if err != nil {
 				return err
 			}

@@ -30,6 +30,7 @@ func (s *startFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&s.Mode, "mode", "", "the agent's `MODE`")
 	flags.StringVar(&s.Peer, "host", "", "start on this `HOST`; without --cwd, in the same path under the home there")
 	completeFlag(cmd, "host", completeHost)
+	choiceFlag(cmd, "login", "LOGIN", "whose login the agent uses on a host", protocol.LoginChoices, func(c protocol.LoginChoice) { s.Login = c })
 	flags.BoolVar(&s.Sandbox, "sandbox", false, "confine the agent to its folder and to the hosts that you allow")
 	flags.StringArrayVar(&s.AllowHosts, "allow-host", nil, "use the sandbox, and let it reach the host `NAME` unasked (repeatable)")
 	flags.Var((*pairs)(&s.Tags), "tag", "tag the session (repeatable)")
@@ -99,6 +100,9 @@ func (a *app) printOpened(session protocol.SessionResult) error {
 }
 
 func (a *app) startSession(ctx context.Context, flags *startFlags) (session protocol.SessionResult, err error) {
+	if flags.Login != "" && flags.Peer == "" {
+		return session, usagef("--login is for a start on another machine; add --host, or leave it out")
+	}
 	var params protocol.NewParams
 	if params.Meta.Acpmux, params.Cwd, err = flags.resolve(); err == nil && params.Cwd == "" {
 		params.Cwd, err = absolute(".")
@@ -113,7 +117,7 @@ func (a *app) startSession(ctx context.Context, flags *startFlags) (session prot
 	if err != nil {
 		return session, err
 	}
-	return c.Start(ctx, params)
+	return a.withLogin(ctx, &params.Meta.Acpmux, func() (protocol.SessionResult, error) { return c.Start(ctx, params) })
 }
 
 func (a *app) ensureCommand() *cobra.Command {

@@ -128,6 +128,9 @@ func (c *Config) check() (jsontext.Pointer, error) {
 			return jsontext.Pointer("/presets").AppendToken(name) + "/policy", err
 		}
 	}
+	if err := CheckLogin(c.Cloud.Login); err != nil {
+		return "/cloud/login", err
+	}
 	if at, err := c.Sandbox.check(); err != nil {
 		return "/sandbox" + at, err
 	}

@@ -13,7 +13,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
-	"sync"
+	"syscall"
 	"time"
 
 	"github.com/google/renameio/v2"
@@ -43,46 +43,97 @@ type Login struct {
 	Remedy   string `json:"remedy"`
 }
 
-// refreshing lets one request refresh, since a refresh token may work only once.
-var refreshing sync.Mutex
-
-// margin is how long before its end a token is replaced.
-const margin = 2 * time.Minute
+// How long before its end a token is replaced.
+const (
+	margin = 2 * time.Minute
+	// lead is for one that another machine holds, or half its life if that is less.
+	lead = 15 * time.Minute
+)
 
 func (l *Login) token(g *gate) (string, error) {
-	if token, _, err := l.read(); err == nil && token != "" {
-		return token, nil
-	}
-	refreshing.Lock()
-	defer refreshing.Unlock()
-	token, stored, err := l.read()
-	if err == nil && token == "" {
-		if token, err = l.refresh(g, stored); err != nil {
-			if won, _, _ := l.read(); won != "" {
-				return won, nil // the harness itself was refreshing, outside
-			}
-		}
-	}
-	if err != nil {
-		return "", refusal(fmt.Sprintf("the login could not be renewed: %v; %s", err, l.Remedy))
-	}
-	return token, nil
+	stored, err := l.renew(func(stored []byte) time.Time { return l.before(stored, margin) }, func() *http.Transport {
+		return &http.Transport{DisableKeepAlives: true, TLSClientConfig: g.trust(""), Proxy: func(r *http.Request) (*url.URL, error) {
+			return g.spec.Upstream.proxyFor(r.URL.Host)
+		}}
+	})
+	return gjson.GetBytes(stored, l.Access).Str, err
 }
 
-// read returns the file, and its access token unless that is about to expire.
-func (l *Login) read() (token string, stored []byte, err error) {
-	if stored, err = os.ReadFile(l.File); err != nil {
-		return "", nil, err
+// Ahead returns the file with an access token that will last a while, and when to ask again.
+func (l *Login) Ahead() (stored []byte, due time.Time, err error) {
+	when := func(stored []byte) time.Time {
+		claims := gjson.ParseBytes(Claims(gjson.GetBytes(stored, l.Access).Str))
+		return l.before(stored, min(lead, time.Duration(claims.Get("exp").Int()-claims.Get("iat").Int())*time.Second/2))
 	}
-	token = gjson.GetBytes(stored, l.Access).Str
+	stored, err = l.renew(when, func() *http.Transport {
+		return &http.Transport{DisableKeepAlives: true, Proxy: http.ProxyFromEnvironment}
+	})
+	return stored, when(stored), err
+}
+
+// Usable reports whether the file has a token that is good, or the means to get one.
+func (l *Login) Usable() bool {
+	stored, _ := os.ReadFile(l.File) // a missing one has neither
+	return gjson.GetBytes(stored, l.Refresh).Str != "" || time.Now().Before(l.before(stored, 0))
+}
+
+// before returns the time so long before the end of a file's access token.
+func (l *Login) before(stored []byte, by time.Duration) time.Time {
+	token := gjson.GetBytes(stored, l.Access).Str
 	expires := gjson.GetBytes(Claims(token), "exp").Int() * 1000
 	if l.Expires != "" {
 		expires = gjson.GetBytes(stored, l.Expires).Int()
 	}
-	if expires != 0 && time.Until(time.UnixMilli(expires)) < margin {
-		token = ""
+	switch {
+	case token == "":
+		return time.Time{}
+	case expires == 0:
+		return time.Now().AddDate(1, 0, 0) // it names no end
 	}
-	return token, stored, nil
+	return time.UnixMilli(expires).Add(-by)
+}
+
+// renew returns the file, refreshed first if that is due.
+func (l *Login) renew(due func(stored []byte) time.Time, transport func() *http.Transport) ([]byte, error) {
+	read := func() (stored []byte, good bool, err error) {
+		stored, err = os.ReadFile(l.File)
+		return stored, err == nil && time.Now().Before(due(stored)), err
+	}
+	stored, good, err := read()
+	if err == nil && !good {
+		err = l.alone(func() (err error) {
+			if stored, good, err = read(); err != nil || good {
+				return err
+			}
+			err = l.refresh(transport(), stored)
+			if stored, good, _ = read(); good {
+				return nil // even if it was the harness itself that refreshed
+			}
+			return err
+		})
+	}
+	if err != nil {
+		return nil, refusal(fmt.Sprintf("the login could not be renewed: %v; %s", err, l.Remedy))
+	}
+	return stored, nil
+}
+
+// alone keeps every other process of ours out meanwhile, since a refresh token may
+// work only once. The lock is on the folder, as the file gets replaced.
+func (l *Login) alone(work func() error) error {
+	file, err := filepath.EvalSymlinks(l.File)
+	if err != nil {
+		return err
+	}
+	folder, err := os.Open(filepath.Dir(file))
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	if err := syscall.Flock(int(folder.Fd()), syscall.LOCK_EX); err != nil {
+		return err
+	}
+	return work()
 }
 
 // Claims returns the JSON of a JWT's claims, unverified, or nil.
@@ -93,20 +144,22 @@ func Claims(token string) []byte {
 	return claims
 }
 
-func (l *Login) refresh(g *gate, stored []byte) (string, error) {
+func (l *Login) refresh(transport *http.Transport, stored []byte) error {
 	fields := map[string]string{"grant_type": "refresh_token", "refresh_token": gjson.GetBytes(stored, l.Refresh).Str, "client_id": l.ClientID}
-	if l.ClientIn != "" {
+	if fields["refresh_token"] == "" {
+		return errors.New("it has no refresh token; if it was passed from another machine, that one must be connected")
+	} else if l.ClientIn != "" {
 		if fields["client_id"], fields["client_secret"] = clientIn(l.ClientIn); fields["client_id"] == "" {
-			return "", errors.New("the harness's client id was not found")
+			return errors.New("the harness's client id was not found")
 		}
 	}
-	reply, err := l.post(g, fields)
+	reply, err := l.post(transport, fields)
 	if err != nil {
-		return "", err
+		return err
 	}
 	token := reply.Get("access_token").Str
 	if token == "" {
-		return "", errors.New("the reply has no token")
+		return errors.New("the reply has no token")
 	}
 	var errs []error
 	set := func(path string, value any) {
@@ -122,13 +175,13 @@ func (l *Login) refresh(g *gate, stored []byte) (string, error) {
 	set(l.Refreshed, time.Now().UTC().Format(time.RFC3339))
 	file, err := filepath.EvalSymlinks(l.File)
 	if err = errors.Join(append(errs, err)...); err != nil {
-		return "", err
+		return err
 	}
-	return token, renameio.WriteFile(file, stored, 0o600)
+	return renameio.WriteFile(file, stored, 0o600)
 }
 
 // post does not end with the request that caused it: the new token must be kept once the old one is spent.
-func (l *Login) post(g *gate, fields map[string]string) (gjson.Result, error) {
+func (l *Login) post(transport *http.Transport, fields map[string]string) (gjson.Result, error) {
 	body, kind := jsonrpc.Marshal(fields), "application/json"
 	if l.Form {
 		form := url.Values{}
@@ -144,9 +197,6 @@ func (l *Login) post(g *gate, fields map[string]string) (gjson.Result, error) {
 		return gjson.Result{}, err
 	}
 	request.Header.Set("Content-Type", kind)
-	transport := &http.Transport{DisableKeepAlives: true, TLSClientConfig: g.trust(""), Proxy: func(r *http.Request) (*url.URL, error) {
-		return g.spec.Upstream.proxyFor(r.URL.Host)
-	}}
 	response, err := transport.RoundTrip(request)
 	if err != nil {
 		return gjson.Result{}, err

@@ -24,6 +24,7 @@ type Request struct {
 	Reads    bool         `json:"-"`                 // it changes nothing
 	Spawns   bool         `json:"spawns,omitzero"`   // it can start an agent
 	Gated    bool         `json:"-"`                 // it is behind the host gate
+	Owned    bool         `json:"-"`                 // it may go only to a VM that is attested as the caller's own
 	Sign     bool         `json:"sign,omitzero"`     // the person at this machine asks, and it may need their proof
 	Needs    string       `json:"-"`                 // a capability
 }
@@ -68,7 +69,7 @@ func (c *conn) stamp(r Request) ([]byte, error) {
 	}
 	if r.Gated && owner && c.can(protocol.CanStartVMKind) {
 		params["vm_kind"] = []byte(`"owner"`)
-	} else if r.Gated && !owner && l.Cloud() {
+	} else if !owner && (r.Owned || (r.Gated && l.Cloud())) {
 		// A daemon that is too old for the gate would let it through.
 		return nil, protocol.Errorf(protocol.ReasonHostUnverified, "the Cloud API does not say that %s is the caller's own VM, so nothing was sent; `acpmux new --host %[1]s` starts a sandboxed chat there", l.name)
 	}

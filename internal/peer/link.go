@@ -81,6 +81,7 @@ func (l *Link) run() {
 		if err == nil {
 			since := time.Now()
 			l.setConn(c, nil)
+			l.links.Connected(l)
 			<-c.ctx.Done()
 			if err = context.Cause(c.ctx); time.Since(since) > maxPause {
 				pause = minPause

@@ -28,6 +28,8 @@ type Links struct {
 	Local func(sessionID string) bool
 	// Changed is told of each change to a far session, and must not block.
 	Changed func(protocol.SessionChanged)
+	// Connected is told each time that a link comes up.
+	Connected func(*Link)
 
 	mu     sync.Mutex
 	byName map[string]*Link

@@ -8,6 +8,7 @@ import (
 	"github.com/acpmux/acpmux/internal/asks"
 	"github.com/acpmux/acpmux/internal/authority"
 	"github.com/acpmux/acpmux/internal/jsonrpc"
+	"github.com/acpmux/acpmux/internal/loginenv"
 	"github.com/acpmux/acpmux/protocol"
 )
 
@@ -44,7 +45,7 @@ func (s *Server) askFirst(r *request, ask protocol.Ask, startID string, result a
 func (s *Server) askForChat(r *request, cwd string, wish protocol.Start, result any) error {
 	// Not Ensure, or a yes to a new chat could hand over an old one.
 	start := protocol.Start{
-		Harness: wish.Harness, Name: wish.Name, Mode: wish.Mode, Model: wish.Model, Effort: wish.Effort, Tags: wish.Tags,
+		Harness: wish.Harness, Name: wish.Name, Mode: wish.Mode, Model: wish.Model, Effort: wish.Effort, Tags: wish.Tags, Login: wish.Login,
 		Policy: cmp.Or(wish.Policy, s.Config.Current().PermissionPolicy), Sandbox: wish.Sandbox, AllowHosts: wish.AllowHosts, Ephemeral: wish.Ephemeral,
 	}
 	text := fmt.Sprintf("start a chat with %s on %s, in %q, as you and under %s", cmp.Or(start.Harness, "the default agent"), r.far.Name(), cwd,
@@ -54,6 +55,11 @@ func (s *Server) askForChat(r *request, cwd string, wish protocol.Start, result 
 	}
 	if len(start.AllowHosts) > 0 {
 		text += fmt.Sprintf(", with the hosts %q", start.AllowHosts)
+	}
+	if start.Login == protocol.LoginPass || (start.Login == "" && r.far.Cloud()) {
+		text += ", with your login only if you have agreed to pass it before"
+	} else if start.Login != "" {
+		text += ", with --login " + string(start.Login)
 	}
 	if r.far.Cloud() {
 		text += ", starting the VM if need be"
@@ -108,14 +114,20 @@ func (s *Server) carryOut(ctx context.Context, ask protocol.Ask) (result any, se
 	if err != nil {
 		return nil, "", err
 	}
+	var asked protocol.NewParams
+	if err := jsonrpc.Unmarshal(ask.Params, &asked); err != nil {
+		return nil, "", err
+	}
+	// The grant is of the start, and not of the login. Nor does the agent say where that is looked for.
+	wish := loginWish{Start: asked.Meta.Acpmux, by: ask.By, env: func() (map[string]string, error) { return loginenv.Read(ctx) }}
 	start := s.methods[ask.Method].about().request(ask.Params)
 	if start.Sign = true; start.Gated {
 		var started protocol.Summary
-		err = s.startOn(ctx, link, start, &started, quiet)
+		err = s.startOn(ctx, link, start, wish, &started, quiet)
 		return started, started.SessionID, err
 	}
 	var started protocol.SessionResult
-	err = s.startOn(ctx, link, start, &started, quiet)
+	err = s.startOn(ctx, link, start, wish, &started, quiet)
 	return started, started.SessionID, err
 }
 

@@ -56,11 +56,11 @@ func (s *Server) cloudRemove(r *request, p protocol.CloudRef) (protocol.CloudVM,
 }
 
 // startOn sends the person's own start, and first starts a Cloud VM that is not running.
-func (s *Server) startOn(ctx context.Context, link *peer.Link, start peer.Request, result any, tell func(string, ...any)) error {
+func (s *Server) startOn(ctx context.Context, link *peer.Link, start peer.Request, wish loginWish, result any, tell func(string, ...any)) error {
 	if link.Cloud() && !link.Info().Connected {
 		if _, err := s.cloud.Start(ctx, link.Name(), tell); err != nil {
 			return err
 		}
 	}
-	return link.Call(ctx, start, result)
+	return s.sendStart(ctx, link, start, wish, result)
 }

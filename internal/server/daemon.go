@@ -17,7 +17,7 @@ const agentCapabilities = `{"loadSession":true,"promptCapabilities":{"image":tru
 	`"mcpCapabilities":{"http":true},"sessionCapabilities":{"list":{},"fork":{},"resume":{},"close":{},"delete":{}}}`
 
 var capabilities = []string{
-	protocol.CanForward,
+	protocol.CanForward, protocol.CanLogins,
 	protocol.CanVia, protocol.CanProof, protocol.CanAttach, protocol.CanAnswers, protocol.CanStart, protocol.CanStartVMKind, protocol.CanTrust, protocol.CanTransfer,
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/acpmux/acpmux/internal/authority"
+	"github.com/acpmux/acpmux/internal/config"
 	"github.com/acpmux/acpmux/internal/feed"
 	"github.com/acpmux/acpmux/internal/jsonrpc"
 	"github.com/acpmux/acpmux/internal/policy"
@@ -58,7 +59,7 @@ func (s *Server) startParams(r *request, start protocol.Start) (_ protocol.Raw, 
 
 func (s *Server) relayStart(r *request, start protocol.Start, result any) error {
 	start, err := s.withPreset(start)
-	if err != nil {
+	if err = cmp.Or(err, config.CheckLogin(start.Login)); err != nil {
 		return err
 	}
 	fresh := r.farID == "" // and not a fork
@@ -73,10 +74,15 @@ func (s *Server) relayStart(r *request, start protocol.Start, result any) error 
 	params, err := s.startParams(r, start)
 	if err != nil {
 		return err
-	} else if r.caller.Present() {
-		return s.startOn(r.ctx, r.far, r.outbound(params), result, r.tell)
 	}
-	return r.far.Call(r.ctx, r.outbound(params), result)
+	wish := loginWish{start, r.actor(), r.caller.Present(), func() (map[string]string, error) { return s.environment(r, start.Env) }}
+	if forked, ok := r.far.Session(r.farID); ok {
+		wish.Harness = cmp.Or(wish.Harness, forked.Harness)
+	}
+	if r.caller.Present() {
+		return s.startOn(r.ctx, r.far, r.outbound(params), wish, result, r.tell)
+	}
+	return s.sendStart(r.ctx, r.far, r.outbound(params), wish, result)
 }
 
 func (s *Server) relayAndJoin(r *request, start protocol.Start) (result protocol.SessionResult, err error) {
@@ -89,7 +95,9 @@ func (s *Server) relayAndJoin(r *request, start protocol.Start) (result protocol
 			return result, err
 		}
 	}
-	return r.join(r.far.At(result.SessionID, seen), nil)
+	joined, err := r.join(r.far.At(result.SessionID, seen), nil)
+	joined.Meta.Acpmux.Login = result.Meta.Acpmux.Login
+	return joined, err
 }
 
 func (s *Server) relayNew(r *request, p protocol.NewParams) (protocol.SessionResult, error) {

@@ -19,6 +19,7 @@ import (
 	"github.com/acpmux/acpmux/internal/cloud/account"
 	"github.com/acpmux/acpmux/internal/keyring"
 	"github.com/acpmux/acpmux/internal/listener"
+	"github.com/acpmux/acpmux/internal/logins"
 	"github.com/acpmux/acpmux/internal/peer"
 	"github.com/acpmux/acpmux/internal/session"
 	"github.com/acpmux/acpmux/internal/transfer"
@@ -43,6 +44,7 @@ type Server struct {
 	moves       *transfer.Mover
 	cloud       *account.Account
 	asks        *asks.Book
+	logins      *logins.Cache
 	farWatchers sync.Map // the connections that watch other machines' sessions too
 
 	mu       sync.Mutex
@@ -57,8 +59,9 @@ func New(parts Parts) *Server {
 		s.methods[m.about().name] = m
 	}
 	s.listener = &listener.Listener{Config: s.Config, Keys: s.Keys, Serve: s.serveNetwork, Paired: s.paired}
+	s.logins = logins.Open(s.Dir)
 	s.links = &peer.Links{
-		Dir: s.Dir, Instance: s.Store.Instance(), Keys: s.Keys, Changed: s.farChanged,
+		Dir: s.Dir, Instance: s.Store.Instance(), Keys: s.Keys, Changed: s.farChanged, Connected: s.logins.Connected,
 		Local: func(id string) bool { return s.Sessions.Standing(id) != nil },
 	}
 	// Neither a full disk nor a port that is taken may keep the person from their sessions.

@@ -89,6 +89,9 @@ func table() []method {
 		def(p.CloudConnect, Owner, slow, (*Server).cloudConnect, "Make a running VM a host."),
 		def(p.CloudStop, Owner, slow, (*Server).cloudStop, "Stop a VM."),
 		def(p.CloudRemove, Lasting, slow, (*Server).cloudRemove, "Delete a VM."),
+		def(p.LoginState, Start, slow, (*Server).loginState, "Say whether a harness has a login of its own on this machine.").since(p.CanLogins),
+		def(p.LoginInstall, Owner, slow, (*Server).loginInstall, "Give a harness that has none a key or a short-lived token.").since(p.CanLogins),
+		def(p.LoginForget, Decline, slow, (*Server).loginForget, "Forget the logins that are cached for passing, and stop renewing them."),
 		def(p.Asks, Read, 0, (*Server).listAsks, "List the starts that agents ask for."),
 		def(p.AnswerAsk, Person, 0, (*Server).answerAsk, "Answer an ask. Anyone who may decline may say `not-now`.").lessWhen(toAnswerAsk),
 	}

@@ -190,7 +190,9 @@ func (s *Session) spawn(ctx context.Context, p plan, launch *harness.Launch) (*a
 		return nil, protocol.Errorf(protocol.ReasonAgentStart, "prepare the agent's environment: %v", err)
 	}
 	launch.Env, launch.McpServers = s.m.agentEnv(s.id, p.Cwd, secrets.Env), secrets.McpServers
-	if err := s.m.boxes.Sweep(p.Cwd); err != nil {
+	if err := profile.UsePassed(s.m.dir, launch.Env); err != nil {
+		return nil, protocol.AsError(err, protocol.ReasonAgentStart)
+	} else if err := s.m.boxes.Sweep(p.Cwd); err != nil {
 		return nil, protocol.Errorf(protocol.ReasonAgentStart, "a sandboxed agent may have left auto-run files in the folder: %v", err)
 	} else if err := s.bringConversation(ctx, p, profile, launch); err != nil {
 		return nil, protocol.AsError(err, protocol.ReasonAgentStart)

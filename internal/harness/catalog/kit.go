@@ -30,6 +30,7 @@ type state struct {
 	below     string                  // what the harness adds to that variable
 	shown     []string                // the person's instructions in it
 	variables []string                // its own
+	keys      []string                // those of them that hold a login which can be passed to another machine
 	chats     []string                // patterns in it for a conversation's files, with ID or ID8 for its id or the start of that
 	travels   bool                    // those files are all that it needs on another machine
 	project   func(cwd string) string // the first two elements of their paths, if those depend on the working folder
@@ -49,6 +50,9 @@ type packer struct {
 	profile *Profile
 	env     map[string]string
 	dir     string // the harness's folder
+	base    string // where its model is served, if the person has moved that
+	keyless bool   // it signs in by other means, or not at all
+	passed  bool   // its login file came from another machine
 	notes   []string
 	err     error
 }
@@ -56,6 +60,12 @@ type packer struct {
 // Kit returns what the harness needs in a sandbox, and notes on what it will
 // lack there. The profile's variables move into the Kit.
 func (p *Profile) Kit(session map[string]string, cfg config.Sandbox) (sandbox.Kit, []string, error) {
+	k := p.pack(session, cfg)
+	p.Env = nil
+	return k.Kit, k.notes, k.err
+}
+
+func (p *Profile) pack(session map[string]string, cfg config.Sandbox) *packer {
 	s := cmp.Or(p.state, &state{pack: packProviders})
 	k := &packer{profile: p, env: p.environment(session)}
 	k.Kit = sandbox.Kit{Env: map[string]string{}, Files: map[string][]byte{}, Shown: map[string]string{}}
@@ -89,8 +99,7 @@ func (p *Profile) Kit(session map[string]string, cfg config.Sandbox) (sandbox.Ki
 			k.Files[name] = bytes.ReplaceAll(data, []byte(e.Key), []byte(e.Placeholder))
 		}
 	}
-	p.Env = nil
-	return k.Kit, k.notes, k.err
+	return k
 }
 
 func (k *packer) note(format string, args ...any) {

@@ -15,6 +15,7 @@ import (
 	"github.com/acpmux/acpmux/internal/egress"
 	"github.com/acpmux/acpmux/internal/harness"
 	"github.com/acpmux/acpmux/internal/jsonrpc"
+	"github.com/acpmux/acpmux/protocol"
 )
 
 // These find each harness's model endpoint and key, and copy its settings. They
@@ -25,6 +26,7 @@ func claudeState() *state {
 		dir: ".claude", moved: "CLAUDE_CONFIG_DIR", pack: packClaude, travels: true, project: claudeProject,
 		shown:     []string{"CLAUDE.md", "agents", "commands", "output-styles", "rules", "skills", "hooks"},
 		variables: []string{"ANTHROPIC_*", "CLAUDE_CODE_*", "DISABLE_*", "BASH_DEFAULT_*", "BASH_MAX_*", "MAX_THINKING_TOKENS", "API_TIMEOUT_MS"},
+		keys:      []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"},
 		chats:     []string{"projects/*/ID.jsonl", "projects/*/ID/*/*"},
 	}
 }
@@ -37,8 +39,10 @@ func packClaude(k *packer) {
 	k.Files[".claude/settings.json"] = jsonrpc.Marshal(k.scrub(settings))
 	k.Env["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"] = "1"
 
-	url := strings.TrimSuffix(cmp.Or(k.env["ANTHROPIC_BASE_URL"], "https://api.anthropic.com"), "/") + "/v1"
-	if k.keepOut(url, "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN") {
+	k.base = k.env["ANTHROPIC_BASE_URL"]
+	k.keyless = cmp.Or(text(settings, "apiKeyHelper"), k.env["CLAUDE_CODE_USE_BEDROCK"], k.env["CLAUDE_CODE_USE_VERTEX"]) != ""
+	url := strings.TrimSuffix(cmp.Or(k.base, "https://api.anthropic.com"), "/") + "/v1"
+	if k.keepOut(url, k.profile.state.keys...) {
 		return
 	}
 	file := filepath.Join(k.dir, ".credentials.json")
@@ -61,6 +65,7 @@ func codexState() *state {
 		dir: ".codex", moved: "CODEX_HOME", pack: packCodex, travels: true,
 		shown:     []string{"AGENTS.md", "AGENTS.override.md", "prompts", "rules"},
 		variables: []string{"OPENAI_BASE_URL", "OPENAI_ORGANIZATION", "OPENAI_PROJECT", "CODEX_PATH", "NO_BROWSER"},
+		keys:      []string{codexKey, "CODEX_API_KEY"},
 		chats:     []string{"sessions/*/*/*/rollout-*-ID.jsonl"},
 	}
 }
@@ -85,6 +90,7 @@ func packCodex(k *packer) {
 	name := text(settings, "model_provider")
 	provider := object(settings, "model_providers", name)
 	url := cmp.Or(text(provider, "base_url"), text(settings, "openai_base_url"), k.env["OPENAI_BASE_URL"])
+	k.base = url
 	switch variable, token := text(provider, "env_key"), text(provider, "experimental_bearer_token"); {
 	case variable != "":
 		set(clean, variable, "model_providers", name, "env_key")
@@ -92,9 +98,10 @@ func packCodex(k *packer) {
 	case token != "":
 		set(clean, k.open(cmp.Or(url, openAIURL), token), "model_providers", name, "experimental_bearer_token")
 	case provider != nil && provider["requires_openai_auth"] != true:
+		k.keyless = true
 		k.open(cmp.Or(url, openAIURL), "")
 	default:
-		k.keepOut(cmp.Or(url, openAIURL), "OPENAI_API_KEY", "CODEX_API_KEY")
+		k.keepOut(cmp.Or(url, openAIURL), k.profile.state.keys...)
 		packCodexLogin(k, url)
 	}
 	data, err := toml.Marshal(clean)
@@ -104,20 +111,32 @@ func packCodex(k *packer) {
 func packCodexLogin(k *packer, url string) {
 	file := filepath.Join(k.dir, "auth.json")
 	stored := k.load(file)
+	k.passed = stored[passedMark] == true
 	if key := text(stored, "OPENAI_API_KEY"); key != "" && text(stored, "auth_mode") != "chatgpt" {
-		k.Files[".codex/auth.json"] = jsonrpc.Marshal(harness.Object{"OPENAI_API_KEY": k.open(cmp.Or(url, openAIURL), key)})
+		k.Files[codexLogin] = jsonrpc.Marshal(harness.Object{"OPENAI_API_KEY": k.open(cmp.Or(url, openAIURL), key)})
 	} else if tokens := object(stored, "tokens"); tokens != nil {
 		stand := k.signIn(egress.Login{
 			File: file, Access: "tokens.access_token", Refresh: "tokens.refresh_token", ID: "tokens.id_token", Refreshed: "last_refresh",
 			TokenURL: cmp.Or(k.env["CODEX_REFRESH_TOKEN_URL_OVERRIDE"], openAITokenURL), ClientID: openAIClient,
 		}, cmp.Or(url, chatGPTURL))
-		// Codex reads the account and plan from this token. Without its signature it proves nothing.
-		unsigned := "e30." + base64.RawURLEncoding.EncodeToString(egress.Claims(text(tokens, "id_token"))) + ".none"
-		k.Files[".codex/auth.json"] = jsonrpc.Marshal(harness.Object{
-			"last_refresh": time.Now().UTC().Format(time.RFC3339),
-			"tokens":       harness.Object{"id_token": unsigned, "access_token": stand, "refresh_token": "none", "account_id": tokens["account_id"]},
-		})
+		k.Files[codexLogin] = jsonrpc.Marshal(codexTokens(protocol.PassedLogin{
+			Token: stand, Account: text(tokens, "account_id"), Identity: unsigned(text(tokens, "id_token")),
+		}, "none"))
 	}
+}
+
+// unsigned keeps of an OpenID token what Codex reads, the account and plan. Without its signature it proves nothing.
+func unsigned(token string) string {
+	return "e30." + base64.RawURLEncoding.EncodeToString(egress.Claims(token)) + ".none"
+}
+
+// codexTokens is a login file for a Codex that is not to refresh it.
+func codexTokens(login protocol.PassedLogin, refresh string) harness.Object {
+	tokens := harness.Object{"id_token": login.Identity, "access_token": login.Token, "refresh_token": refresh}
+	if login.Account != "" {
+		tokens["account_id"] = login.Account
+	}
+	return harness.Object{"last_refresh": time.Now().UTC().Format(time.RFC3339), "tokens": tokens}
 }
 
 func geminiState() *state {
@@ -125,6 +144,7 @@ func geminiState() *state {
 		dir: ".gemini", moved: "GEMINI_CLI_HOME", below: ".gemini", pack: packGemini,
 		shown:     []string{"GEMINI.md", "agents", "commands", "policies", "skills"},
 		variables: []string{"GEMINI_*", "GOOGLE_GEMINI_BASE_URL", "GOOGLE_GENAI_*", "GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_LOCATION", "CODE_ASSIST_*"},
+		keys:      []string{"GEMINI_API_KEY"},
 		chats:     []string{"tmp/*/chats/session-*-ID8.json*"},
 	}
 }
@@ -141,8 +161,9 @@ func packGemini(k *packer) {
 	set(settings, harness.Object{"enableAutoUpdate": false, "enableAutoUpdateNotification": false}, "general")
 	k.Files[".gemini/settings.json"] = jsonrpc.Marshal(settings)
 
+	k.base = k.env["GOOGLE_GEMINI_BASE_URL"]
 	if text(settings, "security", "auth", "selectedType") != "oauth-personal" {
-		k.keepOut(cmp.Or(k.env["GOOGLE_GEMINI_BASE_URL"], geminiURL), "GEMINI_API_KEY")
+		k.keepOut(cmp.Or(k.base, geminiURL), "GEMINI_API_KEY")
 		k.keepOut("https://aiplatform.googleapis.com", "GOOGLE_API_KEY")
 		return
 	}
