@@ -50,7 +50,7 @@ func (r *Rig) CodexLogin(life time.Duration) *TokenServer {
 }
 
 func (s *TokenServer) token(issued time.Time) string {
-	claims := fmt.Appendf(nil, `{"iat":%d,"exp":%d,"email":"tester@example.com","https://api.openai.com/auth":{"chatgpt_plan_type":"plus","chatgpt_account_id":"one"}}`,
+	claims := fmt.Appendf(nil, `{"iat":%d,"exp":%d,"email":"tester@example.com","https://api.openai.com/auth":{"chatgpt_plan_type":"plus","chatgpt_user_id":"tester","chatgpt_account_id":"one"}}`,
 		issued.Unix(), issued.Add(s.life).Unix())
 	return fmt.Sprintf("e30.%s.signed%d", base64.RawURLEncoding.EncodeToString(claims), len(s.issued))
 }
