@@ -92,3 +92,23 @@ func TestGrantedStartIsCarriedOutAfterItsCommandAndDaemonHaveGone(t *testing.T) 
 	rig.Equal(t, sent[0].Get("params._meta.acpmux.vmBoundary").Raw, "true")
 	rig.Lacks(t, string(sent[0].Line), "via", "ensure", "mine", "made-up-key", "command")
 }
+
+func TestCancelStopsAPromptThatWaitsForItsProof(t *testing.T) {
+	r := near(t)
+	vm := r.StandIn(append(list{protocol.CanProof}, rig.Capable...)...)
+	lease(r, "vm", vm.URL, true)
+	c := agent(r)
+	start := rig.Go(c, protocol.SessionNew, protocol.NewParams{Cwd: "/work", Meta: protocol.Meta[protocol.Start]{Acpmux: protocol.Start{Peer: "vm"}}})
+	r.OK("agents", "dialog", "answer", raised(c), "--selection", "start")
+	chat, id, cancelled := start.Wait().SessionID, object{"promptId": "mine"}, make(chan struct{})
+	vm.On(string(protocol.GetChallenge), func(m rig.Message) string {
+		<-cancelled
+		return `{"id":` + string(m.ID) + `,"result":{}}`
+	})
+	turn := rig.Go(c, rig.Raw(protocol.SessionPrompt), any(rig.WithMeta(object{"sessionId": chat, "prompt": text("say given up")}, id)))
+	rig.Go(c, rig.Raw(protocol.SessionCancel), any(rig.WithMeta(object{"sessionId": chat}, id)))
+	rig.Call(c, protocol.Peers, protocol.Empty{}) // both have been taken
+	close(cancelled)
+	rig.Contains(t, string(turn.Wait()), `"stopReason":"cancelled"`)
+	rig.Equal(t, len(vm.Take(string(protocol.SessionPrompt))), 0)
+}

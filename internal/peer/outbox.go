@@ -185,8 +185,16 @@ func (l *Link) post(c *conn, t *letter) {
 		params, err := c.sign(c.ctx, r, params)
 		l.mu.Lock()
 		defer l.mu.Unlock()
+		if t.doomed && !t.Cancelled && c.ctx.Err() == nil { // its cancel has gone ahead of it
+			l.settle(t, cancelledTurn(t))
+			return
+		}
 		send(params, err)
 	}()
+}
+
+func cancelledTurn(t *letter) protocol.Turn {
+	return protocol.Turn{PromptID: t.PromptID, Status: protocol.TurnCancelled, StopReason: protocol.StopCancelled}
 }
 
 // failedTurn stands for a refusal. It has no EndSeq unless the host says that a turn took place.
@@ -265,7 +273,7 @@ func (l *Link) withdraw(t *letter) {
 		}
 	}
 	if m := l.mirrors[t.Session]; m != nil {
-		m.feed.Answer(protocol.Turn{PromptID: t.PromptID, Status: protocol.TurnCancelled, StopReason: protocol.StopCancelled}, nil)
+		m.feed.Answer(cancelledTurn(t), nil)
 		m.feed.Publish(nil)
 	}
 }
