@@ -96,3 +96,18 @@ func TestGoProject(t *testing.T) {
 	caches, _ := filepath.Glob(l.Home.Path("projects", "*", "cache", "go-build"))
 	rig.Equal(t, len(caches), 1)
 }
+
+func TestFilesThatGitConfigNames(t *testing.T) {
+	l := newLab(t)
+	l.repository()
+	l.put("tools/hooks/pre-push", "")
+	l.put("shared.cfg", "")
+	l.git("config", "core.hooksPath", "tools/hooks")
+	l.git("config", "include.path", "../shared.cfg")
+	l.git("config", "--add", "include.path", "../absent.cfg")
+	s := l.start("s")
+	l.fails(s, "echo x > tools/hooks/pre-commit", "echo x > shared.cfg", "mv tools other")
+	l.works(s, "echo x > tools/ordinary")
+	s.Say(run("echo '[core]' > absent.cfg"))
+	rig.Equal(t, l.Exists("absent.cfg"), false)
+}

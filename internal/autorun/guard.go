@@ -8,6 +8,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 )
 
 // Guard knows the auto-run files that a folder had before an agent could write
@@ -15,7 +16,7 @@ import (
 type Guard struct {
 	Root  string              `json:"root"` // with no links in it
 	Known map[string]identity `json:"known"`
-	// Awaited are files that a known link points to, and that did not exist.
+	// Awaited are files that a known link or git's config names, and that did not exist.
 	Awaited []string `json:"awaited,omitzero"`
 }
 
@@ -28,37 +29,80 @@ type identity struct {
 
 // Survey records the auto-run files below root.
 func Survey(root string) (*Guard, error) {
+	if real, err := filepath.EvalSymlinks(root); err == nil {
+		root = real
+	}
 	g := &Guard{Root: root, Known: map[string]identity{}}
 	w := walker{root: root, found: func(file string) bool {
-		g.record(file)
+		g.follow(filepath.Join(root, file))
 		return false
 	}}
 	return g, w.run()
 }
 
-func (g *Guard) record(file string) {
-	full := filepath.Join(g.Root, file)
-	id, err := identify(full)
-	if _, known := g.Known[file]; known {
+// follow records an auto-run file, and those that it leads to.
+func (g *Guard) follow(path string) {
+	at := g.trace(path)
+	if at == "" {
 		return
-	} else if err != nil {
+	}
+	// A hook or a settings file is often a link to a file elsewhere in the project.
+	entries, _ := list(at) // most are not folders
+	for _, entry := range entries {
+		if file := filepath.Join(at, entry.Name()); entry.Type() == os.ModeSymlink {
+			if info, err := os.Stat(file); err != nil || !info.IsDir() {
+				g.trace(file)
+			}
+		}
+	}
+}
+
+// trace records what a path leads to, and each link on the way, where they lie in the root.
+// It returns the end of the way, or "" if that is missing or was known.
+func (g *Guard) trace(path string) (fresh string) {
+	at, todo := "/", strings.Split(path, "/")
+	for links := 0; len(todo) > 0; {
+		next := filepath.Join(at, todo[0])
+		todo = todo[1:]
+		target, err := os.Readlink(next)
+		if err != nil {
+			at = next
+			continue
+		} else if links++; links > 40 {
+			return ""
+		} else if filepath.IsAbs(target) {
+			at = "/"
+		}
+		g.record(next, target)
+		todo = append(strings.Split(target, "/"), todo...)
+	}
+	if !g.record(at, "") {
+		return ""
+	}
+	return at
+}
+
+// record notes a file or a link. It reports whether that exists and was not known.
+func (g *Guard) record(full, link string) bool {
+	id, missing := identify(full)
+	file, err := filepath.Rel(g.Root, full)
+	if _, known := g.Known[file]; known || file == "." {
+		return false
+	} else if err != nil || !filepath.IsLocal(file) {
+		return missing == nil
+	} else if missing == nil {
+		id.Link = link
+		g.Known[file] = id
+	} else if !slices.Contains(g.Awaited, file) {
 		g.Awaited = append(g.Awaited, file)
-		return
 	}
-	id.Link, _ = os.Readlink(full) // most are not links
-	if g.Known[file] = id; id.Link == "" {
-		return
-	}
-	target := id.Link
-	if !filepath.IsAbs(target) {
-		target = filepath.Join(filepath.Dir(full), target)
-	}
-	if dir, err := filepath.EvalSymlinks(filepath.Dir(target)); err == nil {
-		target = filepath.Join(dir, filepath.Base(target))
-	}
-	if rel, err := filepath.Rel(g.Root, target); err == nil && filepath.IsLocal(rel) && rel != "." {
-		g.record(rel)
-	}
+	return missing == nil
+}
+
+// Covers reports whether a path from the root is, or lies in, a known or awaited file. Case is ignored.
+func (g *Guard) Covers(file string) bool {
+	holds := func(entry string) bool { return strings.HasPrefix(enclose(file), enclose(entry)) }
+	return slices.ContainsFunc(g.Awaited, holds) || slices.ContainsFunc(slices.Collect(maps.Keys(g.Known)), holds)
 }
 
 // Protected returns the paths that the sandbox must make read-only, sorted. A link cannot be.

@@ -16,6 +16,9 @@ type Watcher struct{ closed chan struct{} }
 // NewWatcher returns a Watcher.
 func NewWatcher() *Watcher { return &Watcher{make(chan struct{})} }
 
+// Await does nothing.
+func (*Watcher) Await(*Guard) {}
+
 // Add does nothing.
 func (*Watcher) Add(_, _ string) {}
 

@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"os"
+	"path"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -28,6 +30,7 @@ type Watcher struct {
 
 	mu      sync.Mutex
 	inside  map[int32]bool // watches of folders in which any file counts
+	awaited []string       // names of files and folders that count too
 	partial bool
 }
 
@@ -38,6 +41,13 @@ func NewWatcher() *Watcher {
 		w.events = os.NewFile(uintptr(fd), "inotify")
 	}
 	return w
+}
+
+// Await makes the files that a Guard awaits count. It comes before Add.
+func (w *Watcher) Await(g *Guard) {
+	for _, file := range g.Awaited {
+		w.awaited = append(w.awaited, path.Base(file))
+	}
 }
 
 // Add watches a folder, given by its root and its path from there.
@@ -51,7 +61,7 @@ func (w *Watcher) Add(root, dir string) {
 		watch, err := unix.InotifyAddWatch(int(fd), root+"/"+dir, mask)
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		if w.partial = w.partial || errors.Is(err, unix.ENOSPC); err == nil && listed(dir) {
+		if w.partial = w.partial || errors.Is(err, unix.ENOSPC); err == nil && (listed(dir) || slices.Contains(w.awaited, path.Base(dir))) {
 			w.inside[int32(watch)] = true
 		}
 	})
@@ -96,7 +106,7 @@ func (w *Watcher) matter(events []byte) bool {
 		watch, mask := int32(binary.NativeEndian.Uint32(events)), binary.NativeEndian.Uint32(events[4:])
 		end := unix.SizeofInotifyEvent + int(binary.NativeEndian.Uint32(events[12:]))
 		name := bytes.TrimRight(events[unix.SizeofInotifyEvent:end], "\x00")
-		if mask&(unix.IN_ISDIR|unix.IN_Q_OVERFLOW) != 0 || w.inside[watch] || telling(string(name)) {
+		if mask&(unix.IN_ISDIR|unix.IN_Q_OVERFLOW) != 0 || w.inside[watch] || telling(string(name)) || slices.Contains(w.awaited, string(name)) {
 			return true
 		}
 		events = events[end:]

@@ -1,7 +1,9 @@
 package policy
 
 import (
+	"context"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -61,7 +63,23 @@ func ordinary(a Action, cwd string) bool {
 			return true
 		}
 		return !filepath.IsLocal(rel) || autorun.Covers(rel) || autorun.Covers(written(target, cwd))
-	})
+	}) && (a.Kind != KindEdit || !runsIndirectly(a.Targets, cwd))
+}
+
+// runsIndirectly reports whether a path is an auto-run file under another name: a link
+// or git's config leads to it. That takes a search of the folder, so it is asked last.
+func runsIndirectly(targets []string, cwd string) bool {
+	root := resolve(cwd, "/")
+	git := autorun.Git{Env: os.Environ()}
+	for _, name := range []string{"git", "/usr/bin/git"} {
+		// One in the working folder may be the agent's.
+		if found, err := exec.LookPath(name); err == nil && filepath.IsAbs(relative(resolve(found, "/"), cwd)) && filepath.IsAbs(written(found, cwd)) {
+			git.Program = found
+			break
+		}
+	}
+	guard, err := git.Survey(context.Background(), root, root)
+	return err != nil || slices.ContainsFunc(targets, func(target string) bool { return guard.Covers(relative(resolve(target, cwd), cwd)) })
 }
 
 // written returns a path as the agent gave it, relative if it lies in the working folder.
@@ -111,5 +129,9 @@ func coversPath(r protocol.Rule, target, cwd string) bool {
 	if r.Kind == KindEdit && (autorun.Covers(path) || autorun.Covers(written(target, cwd))) {
 		r.Exact = true
 	}
-	return path != "" && matchPath(r, path, cwd)
+	if path == "" || !matchPath(r, path, cwd) {
+		return false
+	}
+	r.Exact = true
+	return r.Kind != KindEdit || filepath.IsAbs(path) || matchPath(r, path, cwd) || !runsIndirectly([]string{target}, cwd)
 }

@@ -126,6 +126,9 @@ func (b *Box) keepProxy() {
 func (b *Box) watch(alert func()) {
 	watcher := autorun.NewWatcher()
 	context.AfterFunc(b.ctx, watcher.Close)
+	for _, guard := range b.Guards {
+		watcher.Await(guard)
+	}
 	time.Sleep(100 * time.Millisecond) // the agent is starting, and the first sweep misses nothing by waiting
 	for more := true; more; more = watcher.Wait() {
 		began := time.Now()

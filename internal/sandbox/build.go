@@ -15,6 +15,7 @@ import (
 	"github.com/acpmux/acpmux/internal/config"
 	"github.com/acpmux/acpmux/internal/egress"
 	"github.com/acpmux/acpmux/internal/jsonrpc"
+	"github.com/acpmux/acpmux/internal/proc"
 	"github.com/acpmux/acpmux/protocol"
 )
 
@@ -81,9 +82,9 @@ func (b *builder) build(ctx context.Context) ([]string, error) {
 	var gitConfig []byte
 	var gitIgnore string
 	var surveyErr error
-	git := b.find("git", path)
+	git, env := b.find("git", path), proc.EnvList(b.Env)
 	others.Go(func() { gitConfig, gitIgnore = gitSettings(ctx, git, b.folder, b.Env) })
-	others.Go(func() { surveyErr = b.survey() })
+	others.Go(func() { surveyErr = b.survey(ctx, autorun.Git{Program: git, Env: env}) })
 	err := b.prepareStart(path)
 	if others.Wait(); cmp.Or(err, surveyErr) != nil {
 		return nil, cmp.Or(err, surveyErr)
@@ -170,9 +171,9 @@ func (b *builder) addChosen(path string, writable bool) (string, error) {
 	return b.add(path, writable)
 }
 
-func (b *builder) survey() error {
+func (b *builder) survey(ctx context.Context, git autorun.Git) error {
 	for _, root := range b.roots {
-		guard, err := autorun.Survey(root)
+		guard, err := git.Survey(ctx, root, b.folder)
 		if err != nil {
 			return fmt.Errorf("look for auto-run files: %w", err)
 		}
