@@ -17,7 +17,8 @@ import (
 
 const (
 	keySecrets = "secrets" // the file that lists them
-	hidden     = "[secret]"
+	// Hidden stands in for a secret.
+	Hidden = "[secret]"
 )
 
 // Discreet is a Host that keeps the secrets of a launch's MCP servers out of the
@@ -32,7 +33,7 @@ type Discreet struct {
 // Keep notes the secrets of a launch, in a file so that the next daemon knows
 // them too. It runs outside a transaction.
 func (d *Discreet) Keep(launch Launch) error {
-	secrets := secretsOf(launch.McpServers)
+	secrets := SecretsOf(launch.McpServers)
 	if len(secrets) == 0 {
 		return nil
 	}
@@ -46,9 +47,9 @@ func (d *Discreet) Keep(launch Launch) error {
 	})
 }
 
-// secretsOf picks the values that look like credentials. Hiding every value
+// SecretsOf picks the values that look like credentials. Hiding every value
 // would cut words such as "production" out of the agent's replies.
-func secretsOf(servers []protocol.Raw) (secrets []string) {
+func SecretsOf(servers []protocol.Raw) (secrets []string) {
 	consider := func(name, value string) {
 		value = strings.TrimPrefix(value, "Bearer ")
 		named := slices.ContainsFunc([]string{"key", "token", "secret", "pass", "auth", "cred", "cookie"},
@@ -85,7 +86,7 @@ func (d *Discreet) known() []string {
 
 func (d *Discreet) text(text string) string {
 	for _, secret := range d.known() {
-		text = strings.ReplaceAll(text, secret, hidden)
+		text = strings.ReplaceAll(text, secret, Hidden)
 	}
 	return text
 }

@@ -35,6 +35,7 @@ type agent struct {
 	process *keeper.Process
 	pipes   *conduit.Conduit
 	stderr  *os.File
+	secrets redactor
 	box     *sandbox.Box  // nil if it is not confined
 	gone    chan struct{} // closed when run has ended
 
@@ -57,13 +58,17 @@ func (s *Session) connect(state *agentState, profile *catalog.Profile, counts jo
 	if (box != nil) != (state.Sandbox != nil) {
 		return nil, errors.New("the record of its sandbox is gone")
 	}
+	secrets, err := s.redactor(*profile)
+	if err != nil {
+		return nil, err
+	}
 	files, err := s.m.keeper.Open(state.ID)
 	if err != nil {
 		return nil, err
 	}
 	a := &agent{
 		s: s, id: state.ID, mark: state.Mark, profile: profile, process: process, box: box, read: counts.In,
-		stderr: conduit.Pollable(files.Stderr, "stderr"), gone: make(chan struct{}),
+		stderr: conduit.Pollable(files.Stderr, "stderr"), secrets: secrets, gone: make(chan struct{}),
 	}
 	if a.pipes, err = conduit.Open(files.Stdin, files.Stdout, files.Shared, counts.In, counts.Out); err != nil {
 		_ = a.stderr.Close()
@@ -158,7 +163,7 @@ func (a *agent) receive(lines []byte, skipping bool) bool {
 		case errors.Is(jsonrpc.CheckDepth(line), jsonrpc.ErrTooDeep):
 			a.refuse(line, jsonrpc.ErrTooDeep.Error())
 		case a.driver.Receive(line) != nil:
-			emit(a.s, evStray, protocol.Text{Text: clip(line)})
+			emit(a.s, evStray, protocol.Text{Text: clip(a.secrets.hide(line))})
 		}
 	}
 	return skipping
@@ -168,7 +173,7 @@ func (a *agent) receive(lines []byte, skipping bool) bool {
 // no longer be trusted to be whole, or ever to end.
 func (a *agent) refuse(line []byte, why string) {
 	s := a.s
-	emit(s, evStray, protocol.Text{Text: clip(line)})
+	emit(s, evStray, protocol.Text{Text: clip(a.secrets.hide(line))})
 	failure := protocol.Errorf(protocol.ReasonAgentOutput, "the agent sent a line that is %s, which was dropped", why)
 	s.warn(failure.Message)
 	if line[0] == '{' && s.st.Turn != nil {
@@ -202,7 +207,11 @@ func (a *agent) readStderr() {
 				break
 			}
 		}
-		if text := string(buf[:end]); text != "" {
+		// So does what may be the start of a secret.
+		if err == nil {
+			end = a.secrets.settled(buf[:end])
+		}
+		if text := string(a.secrets.hide(buf[:end])); text != "" {
 			stored := a.s.insist(func() {
 				emit(a.s, evStderr, protocol.Text{Text: text})
 				a.s.then(func() { a.lastWords = lastBytes(a.lastWords+text, 600) })
@@ -214,6 +223,8 @@ func (a *agent) readStderr() {
 		}
 		if held = copy(buf, buf[end:n]); n == len(buf) && n < maxDiagnostic {
 			buf = append(buf, make([]byte, maxDiagnostic-n)...)
+		} else if held == len(buf) {
+			buf = append(buf, make([]byte, held)...)
 		}
 	}
 }
