@@ -67,6 +67,9 @@ cancels nothing.`,
 				return err
 			}
 			if !noWait {
+				if a.ownTurn(ctx, args[0]) {
+					return usagef("%s is your own session, so this prompt would wait for ever behind the turn that sends it; add --no-wait to queue it", args[0])
+				}
 				return a.streamTurn(ctx, params, prompt.action, false)
 			}
 			accepted, err := c.Submit(ctx, params)

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -97,6 +98,11 @@ func (a *app) wait(ctx context.Context, params protocol.WaitParams, match string
 	if err != nil {
 		return result, err
 	} else if match == "" {
+		own := func(name string) bool { return a.ownTurn(ctx, name) }
+		needsEach := params.All || len(params.Sessions) == 1
+		if needsEach && !slices.Contains(params.Until, protocol.UntilRunning) && slices.ContainsFunc(params.Sessions, own) {
+			return result, usagef("your own turn cannot end while it waits for itself; name only other sessions, or end the turn")
+		}
 		return c.Wait(ctx, params)
 	}
 	ids, err := c.Resolve(ctx, params.Sessions)
@@ -127,6 +133,16 @@ func (a *app) wait(ctx context.Context, params protocol.WaitParams, match string
 		}
 	}
 	return result, nil
+}
+
+// ownTurn reports whether a name is that of the busy session which this command runs under.
+func (a *app) ownTurn(ctx context.Context, name string) bool {
+	self := os.Getenv(protocol.EnvSession)
+	if self == "" && name != "@" {
+		return false
+	}
+	session, err := call(ctx, a, protocol.Info, ref(name)) // the command's own request reports a failure
+	return err == nil && session.Status.Busy() && (name == "@" || session.SessionID == self)
 }
 
 func (a *app) awaitText(ctx context.Context, id, text string) (protocol.Detail, error) {
