@@ -203,5 +203,8 @@ func TestSecretsStayOutOfJournalExportAndReplies(t *testing.T) {
 
 func TestInterruptionIsReportedOnce(t *testing.T) {
 	t.Parallel()
-	rig.Contains(t, rig.New(t).Fails(1, "run", "exit 3"), "acpmux: the turn was interrupted: the agent exited")
+	r := rig.New(t)
+	rig.Contains(t, r.Fails(1, "run", "-n", "a", "exit 3"), "acpmux: the turn was interrupted: the agent exited")
+	rig.Contains(t, r.OK("session", "info", "a"), "interrupted: the agent exited")
+	rig.Lacks(t, r.OK("session", "info", "a"), "the turn was interrupted")
 }

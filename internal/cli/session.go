@@ -52,7 +52,7 @@ func (a *app) printDetail(s protocol.Detail) error {
 	}
 	var lastTurn, context string
 	if turn := s.LastTurn; turn != nil {
-		lastTurn = strings.TrimSuffix(string(turn.Status)+": "+turn.Error, ": ")
+		lastTurn = strings.TrimSuffix(string(turn.Status)+": "+strings.TrimPrefix(turn.Error, "the turn was interrupted: "), ": ")
 	}
 	if used := gjson.GetBytes(s.Usage, "used"); used.Exists() {
 		context = fmt.Sprintf("%d of %d tokens", used.Int(), gjson.GetBytes(s.Usage, "size").Int())

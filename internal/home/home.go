@@ -72,6 +72,9 @@ func (d Dir) Prepare() error {
 		if err := checkOwner(path); err != nil {
 			return err
 		}
+		if info, err := os.Stat(path); err == nil && info.Mode().Perm() == 0o700 {
+			continue // in a sandbox it is read-only
+		}
 		if err := os.Chmod(path, 0o700); err != nil {
 			return fmt.Errorf("protect the state folder: %w", err)
 		}

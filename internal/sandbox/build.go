@@ -14,6 +14,7 @@ import (
 	"github.com/acpmux/acpmux/internal/autorun"
 	"github.com/acpmux/acpmux/internal/config"
 	"github.com/acpmux/acpmux/internal/egress"
+	"github.com/acpmux/acpmux/internal/home"
 	"github.com/acpmux/acpmux/internal/jsonrpc"
 	"github.com/acpmux/acpmux/internal/proc"
 	"github.com/acpmux/acpmux/protocol"
@@ -66,7 +67,7 @@ func (all *Boxes) Create(ctx context.Context, r Request) (_ *Box, argv []string,
 }
 
 func (b *builder) build(ctx context.Context) ([]string, error) {
-	if err := errors.Join(b.outer.Prepare(), b.inner.Prepare(), os.MkdirAll(b.Home, 0o700)); err != nil {
+	if err := errors.Join(b.outer.Prepare(), b.inner.Prepare(), home.Dir(b.inner.SocketDir()).Prepare(), os.MkdirAll(b.Home, 0o700)); err != nil {
 		return nil, err
 	} else if err := b.addFolders(); err != nil {
 		return nil, err
