@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/acpmux/acpmux/internal/cloud/backend"
+	"github.com/acpmux/acpmux/internal/cloud/backend/kube"
 	"github.com/acpmux/acpmux/internal/cloud/backend/qemu"
 	"github.com/acpmux/acpmux/internal/cloud/exit"
 	"github.com/acpmux/acpmux/internal/home"
@@ -16,12 +18,13 @@ import (
 )
 
 // backends are the choices of --backend.
-var backends = map[string]func(*data, guestFlags) (backend.Backend, error){"qemu": openQEMU}
+var backends = map[string]func(*data, guestFlags) (backend.Backend, error){"qemu": openQEMU, "kubernetes": openKube}
 
 // guestFlags say what each guest gets.
 type guestFlags struct {
 	qemu.Options
 	exit.Rules
+	kube kube.Options
 }
 
 func (g *guestFlags) register(flags *pflag.FlagSet) {
@@ -33,23 +36,27 @@ func (g *guestFlags) register(flags *pflag.FlagSet) {
 	flags.StringToStringVar(&g.Routes, "guest-route", nil, "let guests reach a private address under a name, as `NAME:PORT=HOST:PORT`")
 }
 
-func openQEMU(d *data, g guestFlags) (backend.Backend, error) {
+func (g *guestFlags) check() error {
 	if !slices.Contains([]string{"auto", "kvm", "hvf", "tcg"}, g.Accel) {
-		return nil, fmt.Errorf("--accel %q is not auto, kvm, hvf or tcg", g.Accel)
+		return fmt.Errorf("--accel %q is not auto, kvm, hvf or tcg", g.Accel)
 	}
 	for from, to := range g.Routes {
 		for _, end := range []string{from, to} {
 			if _, err := hostname.ParseTarget(end); err != nil {
-				return nil, fmt.Errorf("--guest-route takes NAME:PORT=HOST:PORT: %w", err)
+				return fmt.Errorf("--guest-route takes NAME:PORT=HOST:PORT: %w", err)
 			}
 		}
 	}
+	return nil
+}
+
+func openQEMU(d *data, g guestFlags) (backend.Backend, error) {
 	self, err := os.Executable()
-	if err != nil {
+	if err = cmp.Or(g.check(), err); err != nil {
 		return nil, err
 	} else if err := home.Save(d.path(rulesFile), g.Rules); err != nil {
 		return nil, err
 	}
-	g.Dir, g.Image, g.Exit = d.path("vms"), d.path("image"), []string{self, "exit", "--data", d.dir}
+	g.Dir, g.Image, g.Exit = d.path("vms"), cmp.Or(g.Image, d.path("image")), []string{self, "exit", "--data", d.dir}
 	return qemu.Open(g.Options)
 }

@@ -52,7 +52,7 @@ func main() {
 		},
 	}
 	root.PersistentFlags().StringVar(&d.dir, "data", "", "keep the database, the image and the VMs in `DIR` (default ~/.acpmux-cloud)")
-	root.AddCommand(serveCommand(&d), imageCommand(&d), tokenCommand(&d), exitCommand(&d))
+	root.AddCommand(serveCommand(&d), imageCommand(&d), tokenCommand(&d), exitCommand(&d), podCommand(&d))
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := root.ExecuteContext(ctx)
 	if stop(); err != nil {

@@ -39,11 +39,12 @@ func serveCommand(d *data) *cobra.Command {
 	flags.StringVar(&s.URL, "url", "", "the https `URL` under which clients reach it; needed off loopback")
 	flags.StringVar(&s.cert, "cert", "", "speak TLS with the certificate in `FILE`")
 	flags.StringVar(&s.key, "key", "", "the certificate's key, in `FILE`")
-	flags.StringVar(&s.backend, "backend", "qemu", "what runs the VMs")
+	flags.StringVar(&s.backend, "backend", "qemu", "what runs the VMs: qemu or kubernetes")
 	flags.IntVar(&s.MaxVMs, "max-vms", 5, "a new account's quota of VMs")
 	flags.IntVar(&s.MaxRunning, "max-running", 16, "how many VMs may run at once")
 	flags.DurationVar(&s.RouteLife, "route-life", time.Minute, "how long a route can be connected to")
 	s.guest.register(flags)
+	registerKube(flags, &s.guest.kube)
 	return cmd
 }
 
@@ -57,7 +58,7 @@ func (s *server) run(ctx context.Context) error {
 	if syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) != nil {
 		return fmt.Errorf("another server is using %s; stop it, or choose another --data", s.dir)
 	} else if open == nil {
-		return fmt.Errorf("there is no back end named %q; use qemu", s.backend)
+		return fmt.Errorf("there is no back end named %q; use qemu or kubernetes", s.backend)
 	} else if s.Backend, err = open(s.data, s.guest); err != nil {
 		return err
 	}

@@ -41,6 +41,17 @@ func (r *Rig) OK(args ...string) string {
 	return r.Start(args...).Exits(0).Stdout
 }
 
+// Slowly is OK for a command that waits for an emulated machine.
+func (r *Rig) Slowly(args ...string) string {
+	r.T.Helper()
+	p := r.Start(args...)
+	select {
+	case <-p.done:
+	case <-time.After(20 * Patience):
+	}
+	return p.Exits(0).Stdout
+}
+
 // Fails runs acpmux, requires that exit code and returns its stderr.
 func (r *Rig) Fails(code int, args ...string) string {
 	r.T.Helper()

@@ -64,3 +64,17 @@ func Answers(ctx context.Context, b Backend, spec Spec, within time.Duration) bo
 	defer response.Body.Close()
 	return response.StatusCode == http.StatusUpgradeRequired
 }
+
+// Until asks done, with a pause between, until it is true or fails or ctx ends.
+func Until(ctx context.Context, pause time.Duration, done func() (bool, error)) error {
+	for {
+		if ok, err := done(); ok || err != nil {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-time.After(pause):
+		}
+	}
+}

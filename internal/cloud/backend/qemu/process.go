@@ -14,6 +14,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/acpmux/acpmux/internal/cloud/backend"
 	"github.com/acpmux/acpmux/internal/cloud/image"
 )
 
@@ -39,16 +40,7 @@ func (b *Backend) kill(ctx context.Context, id string) error {
 }
 
 func until(ctx context.Context, done func() (bool, error)) error {
-	for {
-		if ok, err := done(); ok || err != nil {
-			return err
-		}
-		select {
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-time.After(20 * time.Millisecond):
-		}
-	}
+	return backend.Until(ctx, 20*time.Millisecond, done)
 }
 
 func hardware(accel string, img image.Image, memoryMiB, cpus int, kernelArgs string) []string {
@@ -57,6 +49,14 @@ func hardware(accel string, img image.Image, memoryMiB, cpus int, kernelArgs str
 		"-nodefaults", "-no-user-config", "-display", "none", "-no-reboot",
 		"-kernel", img.Kernel, "-append", "console=ttyS0 panic=-1 " + kernelArgs,
 	}
+}
+
+// format goes by the name of one of the image's disks, since QEMU's own guess can be misled.
+func format(disk string) string {
+	if strings.HasSuffix(disk, ".qcow2") {
+		return "qcow2"
+	}
+	return "raw"
 }
 
 // option escapes a value in one of QEMU's lists.
@@ -78,7 +78,7 @@ func (b *Backend) launch(ctx context.Context, m machine, resume bool) error {
 		"-chardev", "ringbuf,id=console,size=16384", "-serial", "chardev:console", "-no-shutdown",
 		"-serial", "unix:"+option(b.path(id, "init"))+",server=on,wait=off",
 		"-drive", "if=virtio,format=qcow2,discard=unmap,file="+option(b.path(id, "disk")),
-		"-drive", "if=virtio,format=raw,readonly=on,file="+option(m.Image.Tools),
+		"-drive", "if=virtio,format="+format(m.Image.Tools)+",readonly=on,file="+option(m.Image.Tools),
 		"-drive", "if=virtio,format=raw,readonly=on,file="+option(b.path(id, "seed")),
 		"-device", "virtio-rng-pci", "-device", "virtio-net-pci,netdev=net,romfile=",
 		// With restrict, these two rules are all the network that there is.

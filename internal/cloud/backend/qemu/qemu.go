@@ -76,7 +76,7 @@ func (b *Backend) Create(ctx context.Context, spec backend.Spec) error {
 	} else if err := os.Mkdir(b.path(spec.ID), 0o700); err != nil {
 		return err
 	}
-	if said, err := exec.CommandContext(ctx, "qemu-img", "create", "-q", "-f", "qcow2", "-F", "raw", "-b", img.Root, b.path(spec.ID, "disk")).CombinedOutput(); err != nil {
+	if said, err := exec.CommandContext(ctx, "qemu-img", "create", "-q", "-f", "qcow2", "-F", format(img.Root), "-b", img.Root, b.path(spec.ID, "disk")).CombinedOutput(); err != nil {
 		return fmt.Errorf("qemu-img: %w: %s", err, said)
 	}
 	seed := fmt.Appendf(nil, "%-511s\n", spec.Hostname+" "+spec.Kind+" "+spec.PeerToken)
