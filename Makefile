@@ -1,9 +1,9 @@
 # "go test ./..." needs only Go. The other suites install what they need into $(CACHE).
 CACHE := $(or $(ACPMUX_TEST_CACHE),$(HOME)/.cache/acpmux-test)
 NODE := PATH="$(CACHE)/node/bin:$$PATH"
-TAGS := agents,root,sandbox,ssh,vm,cloudtest
+TAGS := agents,root,sandbox,ssh,vm,kube,cloudtest
 
-.PHONY: build cross test test-race test-agents test-sdk test-root test-sandbox test-ssh test-vm lint lint-go lint-ts
+.PHONY: build cross test test-race test-agents test-sdk test-root test-sandbox test-ssh test-vm test-kube lint lint-go lint-ts
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o bin/ ./cmd/acpmux ./cmd/acpmux-cloud
@@ -49,6 +49,10 @@ test-ssh:
 test-vm:
 	scripts/install-agents.sh
 	$(NODE) go test -tags vm -timeout 30m ./e2e/vm
+
+# The Kubernetes back end on a real single-node cluster. The script says what it needs.
+test-kube:
+	scripts/with-cluster.sh go test -tags kube -timeout 30m ./e2e/kube
 
 lint: lint-go lint-ts
 

@@ -74,7 +74,8 @@ type Error struct {
 type ErrorData struct {
 	Reason    Reason `json:"reason,omitzero"`
 	Retryable bool   `json:"retryable,omitzero"`
-	Turn      *Turn  `json:"turn,omitzero"` // the turn, when it is what failed
+	Turn      *Turn  `json:"turn,omitzero"`     // the turn, when it is what failed
+	LastKept  uint64 `json:"lastKept,omitzero"` // with ReasonCursorGap, the last event before those that may be lost
 }
 
 func (e *Error) Error() string { return e.Message }

@@ -62,8 +62,12 @@ isolate() {
 }
 
 await() {
-	for _ in {1..600}; do "$@" &>/dev/null && return; sleep 0.2; done
-	tail -n 15 ./*.log >&2
+	local deadline=$((SECONDS + 120))
+	while ((SECONDS < deadline)) && ! grep -qs "command failed" ./*.log; do
+		"$@" &>/dev/null && return
+		sleep 0.2
+	done
+	tail -n 5 ./*.log >&2
 	echo "gave up waiting for: $*" >&2
 	exit 1
 }
@@ -88,6 +92,7 @@ start() {
 		cni = {bin_dir = "/usr/lib/cni", conf_dir = "$PWD/cni"}
 	END
 	cat >kubelet.yaml <<-END
+		---
 		{kind: KubeletConfiguration, apiVersion: kubelet.config.k8s.io/v1beta1, cgroupDriver: cgroupfs, failSwapOn: false, makeIPTablesUtilChains: false,
 		 resolvConf: "", imageGCHighThresholdPercent: 100, evictionHard: {nodefs.available: 100Mi}, volumePluginDir: $PWD/plugins,
 		 containerRuntimeEndpoint: "unix:///run/containerd/containerd.sock",

@@ -210,3 +210,26 @@ func TestAgentPromptsItsGrantedChatAndAllowsNothing(t *testing.T) {
 	rig.Contains(t, asker.Say("run acpmux send box/api hello 2>&1"), "outside the sandbox", "exit 1")
 	rig.Contains(t, r.Named("other").Say("run acpmux send box/job hello 2>&1"), "outside the sandbox", "exit 1")
 }
+
+func TestPromptForAHostThatLostPowerRunsWhenItIsBack(t *testing.T) {
+	r, far, _ := linked(t)
+	id := far.Find("api").SessionID
+	r.OK("send", "box/api", "say kept")
+	r.OK("send", "box/api", "say lost")
+	rig.Eventually(t, "the last events are known here", func() bool {
+		return rig.JSON[protocol.SessionsResult](r, "ls").Sessions[0].LastSeq == far.Find("api").Info().LastSeq
+	})
+	status := far.Status()
+	far.Freeze(status.PID)
+	far.Kill(status.KeeperPID)
+	far.Kill(status.PID)
+	segment := far.Home.Path("sessions", id, "00000000000000000001.ndjson")
+	far.Write(segment, far.Read(segment)[:strings.Index(far.Read(segment), "say lost")])
+	far.Write(far.Home.Path("run", "life.json"), strings.Replace(far.Read(far.Home.Path("run", "life.json")), `"boot":"`, `"boot":"earlier`, 1))
+
+	r.AwaitHost("box", false)
+	send := r.Start("send", "box/api", "chunks 3")
+	send.Prints("queued until")
+	far.Status()
+	rig.Equal(t, send.Exits(0).Stdout, "1\n2\n3\n")
+}

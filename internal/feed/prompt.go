@@ -53,10 +53,17 @@ func (f *Feed) Answer(turn protocol.Turn, only Client) {
 
 // Interrupt tells all who wait, at once, that they will never learn more.
 func (f *Feed) Interrupt(why *protocol.Error) {
-	for _, w := range f.waiters {
-		if lines := w.Ended(protocol.Turn{PromptID: w.promptID, Status: protocol.TurnInterrupted, Reason: why.Data.Reason, Error: why.Message}); lines != nil {
+	f.InterruptBut(why, func(string) bool { return false })
+}
+
+// InterruptBut leaves those waiting whose prompts are spared.
+func (f *Feed) InterruptBut(why *protocol.Error, spared func(promptID string) bool) {
+	f.waiters = slices.DeleteFunc(f.waiters, func(w waiter) bool {
+		if spared(w.promptID) {
+			return false
+		} else if lines := w.Ended(protocol.Turn{PromptID: w.promptID, Status: protocol.TurnInterrupted, Reason: why.Data.Reason, Error: why.Message}); lines != nil {
 			w.Client.Send(lines)
 		}
-	}
-	f.waiters = nil
+		return true
+	})
 }

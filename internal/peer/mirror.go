@@ -87,10 +87,13 @@ func (m *Mirror) attach() {
 func (m *Mirror) attached(page *protocol.EventsResult, err error) {
 	switch reason := protocol.ReasonOf(err); {
 	case m.link.mirrors[m.id] != m || reason == protocol.ReasonLost || lacksMethod(err):
-	case reason == protocol.ReasonCursorGap:
-		// The host lost power. Those who wait cannot learn what became of their prompts.
-		m.feed.Interrupt(protocol.Errorf(protocol.ReasonInterrupted, "%v", err))
-		m.placed, m.on = false, nil
+	case reason == protocol.ReasonCursorGap && protocol.AsError(err, reason).Data.LastKept < m.last:
+		// The host lost power, and perhaps with it the prompts that it had taken. Those still on their way run.
+		m.feed.InterruptBut(protocol.Errorf(protocol.ReasonInterrupted, "%v", err), func(promptID string) bool {
+			return slices.ContainsFunc(m.link.outbox, func(t *letter) bool { return t.Session == m.id && t.PromptID == promptID })
+		})
+		m.last, m.on = protocol.AsError(err, reason).Data.LastKept, nil
+		m.open = slices.DeleteFunc(m.open, func(o feed.Open) bool { return o.Seq > m.last })
 		m.attach()
 	case reason == protocol.ReasonNoSession:
 		m.end(protocol.AsError(err, reason))

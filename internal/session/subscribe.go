@@ -55,14 +55,18 @@ func (s *Session) Subscribe(client feed.Client, stream feed.Stream) error {
 }
 
 func (s *Session) checkCursor(seq uint64) error {
-	lost := seq > s.log.End().Seq
+	kept := min(seq, s.log.End().Seq)
 	for _, gap := range s.st.Gaps {
-		lost = lost || (gap[0] < seq && seq < gap[1])
+		if gap[0] < seq && seq < gap[1] {
+			kept = gap[0]
+		}
 	}
-	if lost {
-		return protocol.Errorf(protocol.ReasonCursorGap, "%s has no event %d; a power cut may have taken it. Load the session again", s.st.Settings.Name, seq)
+	if kept == seq {
+		return nil
 	}
-	return nil
+	lost := protocol.Errorf(protocol.ReasonCursorGap, "%s has no event %d; a power cut may have taken it. Load the session again", s.st.Settings.Name, seq)
+	lost.Data.LastKept = kept
+	return lost
 }
 
 // Detach stops a client's stream. Its prompts are still answered.
