@@ -101,6 +101,8 @@ type RevokeParams struct {
 type EnrolParams struct {
 	Machine string   `json:"machine"`
 	Keys    []Device `json:"keys"`
+	// VMBoundary is its word now. Without it, the sessions that its earlier word let out go back in the sandbox.
+	VMBoundary bool `json:"vmBoundary,omitzero"`
 }
 
 // AuditParams pages through the audit log, from the newest entries back.

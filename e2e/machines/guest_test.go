@@ -107,3 +107,17 @@ func TestBoundaryIsDecidedAgainAtEachSpawn(t *testing.T) {
 	rig.Equal(t, escapes(c, far, "vm/a"), false)
 	rig.Equal(t, r.OK("send", "vm/a", "history"), "6 turns\n")
 }
+
+func TestBoundaryThatIsTakenBackIsGoneForPromptsQueuedThere(t *testing.T) {
+	r, far := guest(t, "", true, nil)
+	other := rig.New(t)
+	other.AddHost("vm", far, far.URL(), true)
+	other.OK("new", "-d", "-n", "theirs", "--host", "vm", "--cwd", far.Work)
+	r.OK("new", "-d", "-n", "a", "--host", "vm", "--cwd", far.Work)
+	outside := far.Path("user", "outside")
+	r.OK("send", "vm/a", "--no-wait", "hang")
+	r.OK("send", "vm/a", "--no-wait", "run touch "+outside+" ;; say tried")
+	r.OK("host", "set", "vm", "vmBoundary=false")
+	far.Find("a").AwaitEvent(protocol.KindText, "tried")
+	rig.Equal(t, [2]bool{far.Exists(outside), far.Find("theirs").Info().Sandboxed}, [2]bool{false, false})
+}

@@ -170,5 +170,5 @@ func TestAgentHasItsOwnSocket(t *testing.T) {
 
 func TestShellHarness(t *testing.T) {
 	l := newLab(t)
-	rig.Equal(t, l.OK("run", "-m", "shell", "--sandbox", "--policy", "approve-all", "cat /proc/sys/kernel/hostname"), "sandbox\n")
+	rig.Equal(t, l.OK("run", "-m", "shell", "--sandbox", "--policy", "approve-all", "cat /proc/1/comm"), "acpmux\n")
 }

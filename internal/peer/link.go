@@ -123,6 +123,7 @@ func (l *Link) connect() (*conn, error) {
 	return c, nil
 }
 
+// enrol tells the host whose signatures count, and whether it is still a VM boundary.
 func (l *Link) enrol(c *conn) {
 	if !c.can(protocol.CanProof) || c.hello.Origin != "peer" {
 		return
@@ -135,7 +136,7 @@ func (l *Link) enrol(c *conn) {
 	l.mu.Lock() // so that an older list cannot overtake a newer
 	defer l.mu.Unlock()
 	keys, err := l.links.Keys.Enrolment()
-	if err == nil {
+	if keys.VMBoundary = l.boundary.Load() || c.owned(); err == nil {
 		_, err = c.send(string(protocol.Enrol), jsonrpc.Marshal(keys), complain)
 	}
 	complain(nil, err)

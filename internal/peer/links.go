@@ -87,8 +87,10 @@ func (ls *Links) Apply(saved map[string]config.Peer) {
 		if l == nil || (l.saved() && l.peer != peer) {
 			peer.VMBoundary = boundary
 			ls.put(name, peer, false, nil)
-		} else if l.saved() {
-			l.boundary.Store(boundary)
+		} else if l.saved() && l.boundary.Swap(boundary) != boundary {
+			if c := l.current(); c != nil {
+				l.enrol(c)
+			}
 		}
 	}
 }

@@ -42,13 +42,14 @@ func system() []string {
 
 // wrap returns the launcher's arguments for a layout. It may write to dir, which the sandbox can read.
 func wrap(l *Layout, dir string, s *start) ([]string, error) {
+	host, _ := os.Hostname() // the sandbox keeps it, and with none has only localhost
 	uid, gid := os.Getuid(), os.Getgid()
 	if uid == 0 {
 		uid, gid = 1000, 1000 // as user 0 with no capabilities, a harness could not start a sandbox of its own
 	}
 	args := []string{
 		"--unshare-user", "--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try",
-		"--uid", strconv.Itoa(uid), "--gid", strconv.Itoa(gid), "--cap-drop", "ALL", "--hostname", "sandbox",
+		"--uid", strconv.Itoa(uid), "--gid", strconv.Itoa(gid), "--cap-drop", "ALL",
 		"--die-with-parent", "--new-session", "--as-pid-1", "--chdir", "/",
 		"--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp",
 	}
@@ -69,7 +70,7 @@ func wrap(l *Layout, dir string, s *start) ([]string, error) {
 	for name, content := range map[string]string{
 		"passwd": fmt.Sprintf("%s:x:%d:%d::%s:/bin/bash\n", user, uid, gid, s.Env["HOME"]),
 		"group":  fmt.Sprintf("%s:x:%d:\n", user, gid),
-		"hosts":  "127.0.0.1 localhost sandbox\n",
+		"hosts":  "127.0.0.1 localhost " + host + "\n",
 	} {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600); err != nil {
 			return nil, err

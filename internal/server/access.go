@@ -3,6 +3,7 @@ package server
 import (
 	"cmp"
 	"crypto/rand"
+	"log/slog"
 	"slices"
 
 	"github.com/acpmux/acpmux/internal/authority"
@@ -81,6 +82,12 @@ func (s *Server) revoke(r *request, p protocol.RevokeParams) (protocol.Device, e
 
 func (s *Server) enrol(r *request, p protocol.EnrolParams) (protocol.Empty, error) {
 	p.Machine = r.caller.Scope(p.Machine)
+	r.conn.machine.Store(&p.Machine)
+	if !p.VMBoundary {
+		if err := s.recall(func(releasedBy string) bool { return releasedBy == p.Machine }); err != nil {
+			slog.Error("take a boundary back", "error", err) // their agents have been ended all the same
+		}
+	}
 	changed, err := s.Keys.Enrol(p)
 	if changed && err == nil {
 		s.Audit.Add(protocol.AuditEntry{Action: r.name, Outcome: protocol.OutcomeDone, By: r.actor(), Detail: "the keys of " + p.Machine})

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/acpmux/acpmux/internal/authority"
@@ -28,14 +29,15 @@ type stream interface {
 // conn is one client. Its goroutine, serve, reads requests and handles the quick ones in order.
 type conn struct {
 	stream
-	server *Server
-	out    *backlog.Conn
-	caller authority.Caller // only serve's goroutine uses it
-	pid    int              // of a process on the unix socket
-	ctx    context.Context  // ends when the client has gone
-	cancel context.CancelFunc
-	slow   sync.WaitGroup
-	watch  watch
+	server  *Server
+	out     *backlog.Conn
+	caller  authority.Caller // only serve's goroutine uses it
+	pid     int              // of a process on the unix socket
+	ctx     context.Context  // ends when the client has gone
+	cancel  context.CancelFunc
+	slow    sync.WaitGroup
+	watch   watch
+	machine atomic.Pointer[string] // the daemon at the other end of a link, once it has enrolled
 
 	// Sessions take mu under their own locks.
 	mu     sync.Mutex

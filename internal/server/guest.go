@@ -33,24 +33,32 @@ func (s *Server) replace(r *request) error {
 		return nil
 	}
 	// Only an owner's link can say that the boundary is gone. For others the running agent stays as it is.
-	return r.target.Place(r.caller.Kind() != authority.Peer, func(mayRelease bool, chosen protocol.Policy) (bool, protocol.Policy) {
+	return r.target.Place(r.caller.Kind() != authority.Peer, r.linkedMachine(), func(mayRelease bool, chosen protocol.Policy) (bool, protocol.Policy) {
 		return authority.Place(r.caller, r.boundary && mayRelease, chosen, s.machine())
 	})
 }
 
-// recall stops the agents that a boundary let out, if this machine no longer honours one.
-func (s *Server) recall() error {
+// linkedMachine names the daemon whose word on the boundary a request carries, if it has said who it is.
+func (r *request) linkedMachine() string { return *cmp.Or(r.conn.machine.Load(), new("")) }
+
+// recall stops the agents that the word of some machines let out.
+func (s *Server) recall(picks func(releasedBy string) bool) error {
 	m := s.machine()
-	if m.Releases() {
+	return s.Sessions.Recall(picks, func(_ bool, chosen protocol.Policy) (bool, protocol.Policy) { return true, m.Confined(chosen) })
+}
+
+// veto stops them all, if this machine no longer honours a boundary.
+func (s *Server) veto() error {
+	if s.machine().Releases() {
 		return nil
 	}
-	return s.Sessions.Recall(func(_ bool, chosen protocol.Policy) (bool, protocol.Policy) { return true, m.Confined(chosen) })
+	return s.recall(func(string) bool { return true })
 }
 
 func (s *Server) vmHost(_ *request, p protocol.VMHostParams) (protocol.VMHostResult, error) {
 	var err error
 	if p.On != nil {
-		err = cmp.Or(s.Config.Set(p.On, "vmHost"), s.recall())
+		err = cmp.Or(s.Config.Set(p.On, "vmHost"), s.veto())
 	}
 	return protocol.VMHostResult{On: s.machine().VMHost}, err
 }

@@ -81,7 +81,7 @@ func New(parts Parts) *Server {
 func (s *Server) apply() error {
 	defer s.turns.enter("config")()
 	s.links.Apply(s.Config.Current().Peers)
-	return errors.Join(s.recall(), s.listener.Apply())
+	return errors.Join(s.veto(), s.listener.Apply())
 }
 
 // Stop delivers a client's request to shut down.

@@ -107,7 +107,7 @@ func (s *Server) grant(r *request, spec session.Spec) (session.Spec, error) {
 		return spec, err
 	}
 	spec.Cwd, spec.Policy, spec.Sandbox, spec.AllowHosts, spec.Linked = grant.Cwd, grant.Policy, grant.Sandbox, grant.AllowHosts, grant.Linked
-	spec.Pinned, spec.Chosen = grant.Pinned, grant.Chosen
+	spec.Pinned, spec.Chosen, spec.ReleasedBy = grant.Pinned, grant.Chosen, r.linkedMachine()
 	spec.Account = r.caller.Account()
 	spec.Visible = func(other *session.Session) bool { return r.sees(other) && r.caller.Holds(other.Standing()) }
 	if !grant.OwnEnv {

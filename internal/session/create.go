@@ -27,6 +27,7 @@ type Spec struct {
 	Account    string              // the team member that it belongs to
 	Pinned     bool                // no VM boundary lets it out of the sandbox
 	Chosen     protocol.Policy     // as the start named it
+	ReleasedBy string              // the machine whose word on the boundary counts, if it is let out
 	Visible    func(*Session) bool // says which sessions Ensure and StartID may lead to
 	History    *History            // what the session starts with, if anything
 }
@@ -126,7 +127,7 @@ func (s *Session) build(name string, spec Spec) error {
 	first := created{
 		origin: origin{Harness: spec.Harness, Ephemeral: spec.Ephemeral, StartID: spec.StartID, Linked: spec.Linked, Pinned: spec.Pinned, Account: spec.Account},
 		settings: settings{Name: name, Cwd: filepath.Clean(spec.Cwd), Policy: spec.Policy, Mode: spec.Mode, Model: spec.Model, Effort: spec.Effort, Tags: spec.Tags,
-			Sandbox: &spec.Sandbox, AllowHosts: spec.AllowHosts, Chosen: spec.Chosen},
+			Sandbox: &spec.Sandbox, AllowHosts: spec.AllowHosts, Chosen: spec.Chosen, ReleasedBy: spec.ReleasedBy},
 		Epoch: s.m.store.Epoch(),
 	}
 	if h := spec.History; h != nil {

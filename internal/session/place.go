@@ -12,7 +12,8 @@ type Placer func(mayRelease bool, chosen protocol.Policy) (sandbox bool, policy 
 
 // Place decides that again. What tightens holds at once, for the session's
 // helpers too; what relaxes waits until it has no agent. With atSpawn both wait.
-func (s *Session) Place(atSpawn bool, place Placer) error {
+// Machine names whose word it is.
+func (s *Session) Place(atSpawn bool, machine string, place Placer) error {
 	changed := false
 	err := s.do(func() {
 		set, live := &s.st.Settings, s.st.Agent.usable() || s.starting != nil
@@ -25,6 +26,9 @@ func (s *Session) Place(atSpawn bool, place Placer) error {
 		if changed = (sandbox != set.sandboxed() || policy != set.Policy) && (!live || !atSpawn); changed {
 			emit(s, evSettings, settings{Sandbox: &sandbox, Policy: policy})
 		}
+		if !set.sandboxed() && machine != "" && machine != set.ReleasedBy {
+			emit(s, evSettings, settings{ReleasedBy: machine})
+		}
 	})
 	if err != nil || !changed {
 		return err
@@ -32,13 +36,13 @@ func (s *Session) Place(atSpawn bool, place Placer) error {
 	return s.m.narrowHelpers(s)
 }
 
-// Recall puts every session that a VM boundary let out back in the sandbox, and ends its agent.
-func (m *Manager) Recall(place Placer) error {
+// Recall puts the sessions that some machines' word let out back in the sandbox, and ends their agents.
+func (m *Manager) Recall(picks func(releasedBy string) bool, place Placer) error {
 	var errs []error
 	for _, s := range m.All() {
-		if !s.Standing().Released() {
+		if !s.Standing().Released() || !picks(s.releasedBy()) {
 			continue
-		} else if err := s.Place(false, place); err != nil && !errors.Is(err, errRemoved) {
+		} else if err := s.Place(false, "", place); err != nil && !errors.Is(err, errRemoved) {
 			// Even on a full disk it must not go on.
 			s.mu.Lock()
 			if errs = append(errs, err); s.agent != nil {
@@ -48,4 +52,10 @@ func (m *Manager) Recall(place Placer) error {
 		}
 	}
 	return errors.Join(errs...)
+}
+
+func (s *Session) releasedBy() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.st.Settings.ReleasedBy
 }

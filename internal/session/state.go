@@ -81,6 +81,7 @@ type settings struct {
 
 	Sandbox    *bool    `json:"sandbox,omitzero"`
 	AllowHosts []string `json:"allowHosts,omitzero"`
+	ReleasedBy string   `json:"releasedBy,omitzero"` // the machine whose word on a VM boundary last counted
 }
 
 // merge applies a change. Its maps and slices replace ours and are never
@@ -90,6 +91,7 @@ func (s *settings) merge(change settings) {
 	s.Mode, s.Model, s.Effort = cmp.Or(change.Mode, s.Mode), cmp.Or(change.Model, s.Model), cmp.Or(change.Effort, s.Effort)
 	s.Policy, s.Named = cmp.Or(change.Policy, s.Policy), change.Named || s.Named
 	s.Sandbox, s.Chosen = cmp.Or(change.Sandbox, s.Sandbox), cmp.Or(change.Chosen, s.Chosen)
+	s.ReleasedBy = cmp.Or(change.ReleasedBy, s.ReleasedBy)
 	if change.AllowHosts != nil {
 		s.AllowHosts = change.AllowHosts
 	}
