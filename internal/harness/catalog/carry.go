@@ -29,7 +29,7 @@ type Move struct {
 
 // Carry copies one conversation, and nothing else, between two homes.
 func (p *Profile) Carry(ctx context.Context, m Move) error {
-	if p.state == nil || m.From == m.To {
+	if p.state == nil || p.state.dir == "" || m.From == m.To {
 		return nil
 	} else if !conversationID(m.ID) {
 		return fmt.Errorf("%.80q cannot be a conversation's id", m.ID) // the agent chose it

@@ -92,4 +92,8 @@ func TestCarryTakesOneConversationAndFollowsNoLinkOut(t *testing.T) {
 	if move.ID = "????????*"; profile.Carry(t.Context(), move) == nil {
 		t.Error("a pattern passed for an id")
 	}
+	shell, _ := Lookup(&config.Config{}, "shell")
+	if err := shell.Carry(t.Context(), Move{ID: id, To: box}); err != nil {
+		t.Errorf("a harness that stores nothing: %v", err)
+	}
 }
