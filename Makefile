@@ -3,7 +3,7 @@ CACHE := $(or $(ACPMUX_TEST_CACHE),$(HOME)/.cache/acpmux-test)
 NODE := PATH="$(CACHE)/node/bin:$$PATH"
 TAGS := agents,root,sandbox,ssh,vm,kube,cloudtest
 
-.PHONY: build cross test test-race test-agents test-sdk test-root test-sandbox test-ssh test-vm test-kube lint lint-go lint-ts
+.PHONY: build cross bench test test-race test-agents test-sdk test-root test-sandbox test-ssh test-vm test-kube lint lint-go lint-ts
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o bin/ ./cmd/acpmux ./cmd/acpmux-cloud
@@ -13,6 +13,10 @@ cross:
 	for p in $(PLATFORMS); do \
 		CGO_ENABLED=0 GOOS=$${p%-*} GOARCH=$${p#*-} go build -trimpath -ldflags='-s -w' -o dist/acpmux-$$p ./cmd/acpmux || exit; \
 	done
+
+# Needs tmux, git and bubblewrap.
+bench:
+	go run ./bench
 
 test:
 	go test ./...
