@@ -202,6 +202,8 @@ type PendingParams struct {
 type PendingResult struct {
 	Pending    []Pending `json:"pending"`
 	NextCursor string    `json:"nextCursor,omitzero"`
+	// Unreachable names the hosts that could not be asked.
+	Unreachable []string `json:"unreachable,omitzero"`
 }
 
 // RespondParams answers a request, once. With neither OptionID nor Answers it cancels the request.

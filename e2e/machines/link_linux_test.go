@@ -160,6 +160,7 @@ func TestCaseQueuedMessageNeverWakesItsSession(t *testing.T) {
 	r.OK("session", "stop", "box/api")
 	far.OK("daemon", "shutdown")
 	r.AwaitHost("box", false)
+	rig.Contains(t, r.Start("pending").Exits(0).Stderr, "requests on box are not shown")
 	r.OK("send", "box/api", "--no-wait", "say first")
 	given := r.Start("send", "box/api", "say given up")
 	given.Prints("queued until")

@@ -50,21 +50,23 @@ func (a *app) pendingCommand() *cobra.Command {
 		Example: "  acpmux pending\n  acpmux pending api --json",
 		Args:    takes(0, 1), ValidArgsFunction: a.completeSession,
 		RunE: does(func(ctx context.Context, args []string) error {
-			open, err := a.pending(ctx, args)
+			found, err := a.pending(ctx, args)
 			switch {
 			case err != nil:
 				return err
 			case a.json:
-				return a.printJSON(protocol.PendingResult{Pending: open})
+				return a.printJSON(found)
 			}
 			var starts protocol.AsksResult
 			if len(args) == 0 {
 				starts, _ = call(ctx, a, protocol.Asks, protocol.Empty{}) // an older daemon has none
 			}
-			if a.printAsks(starts.Asks); len(open)+len(starts.Asks) == 0 {
+			if a.printAsks(starts.Asks); len(found.Unreachable) > 0 {
+				a.notef("requests on %s are not shown: unreachable; see `acpmux host ls`", strings.Join(found.Unreachable, ", "))
+			} else if len(found.Pending)+len(starts.Asks) == 0 {
 				a.notef("nothing waits for you")
 			}
-			for _, pending := range open {
+			for _, pending := range found.Pending {
 				a.printf("%s\n%s\n", describe(pending), howToAnswer(pending))
 			}
 			return nil
@@ -82,15 +84,16 @@ func openIn(session protocol.Detail) (open []protocol.Pending) {
 }
 
 // pending lists the open requests of the session in names, or of all.
-func (a *app) pending(ctx context.Context, names []string) (open []protocol.Pending, err error) {
+func (a *app) pending(ctx context.Context, names []string) (found protocol.PendingResult, err error) {
 	if len(names) > 0 {
 		session, err := call(ctx, a, protocol.Info, ref(names[0]))
-		return openIn(session), err
+		return protocol.PendingResult{Pending: openIn(session)}, err
 	}
 	for params := (protocol.PendingParams{}); ; {
 		page, err := call(ctx, a, protocol.ListPending, params)
-		if open, params.Cursor = append(open, page.Pending...), page.NextCursor; err != nil || params.Cursor == "" {
-			return open, err
+		found.Pending, found.Unreachable = append(found.Pending, page.Pending...), page.Unreachable
+		if params.Cursor = page.NextCursor; err != nil || params.Cursor == "" {
+			return found, err
 		}
 	}
 }

@@ -82,24 +82,25 @@ func (s *Server) list(r *request, p protocol.ListParams) (protocol.ListResult, e
 // pendingTime is how long a host that has just gone silent may hold up a list of requests.
 const pendingTime = 3 * time.Second
 
-// farPending asks those hosts that have said that they have requests. It passes over one that fails, which `ls` shows.
-func (r *request) farPending() []protocol.Pending {
+// farPending asks those hosts that have said that they have requests. It names those that it could not ask.
+func (r *request) farPending() (open []protocol.Pending, unreachable []string) {
 	asking := request{caller: r.caller}
 	var cancel context.CancelFunc
 	asking.ctx, cancel = context.WithTimeout(r.ctx, pendingTime)
 	defer cancel()
 	r.conn.server.links.Settle(asking.ctx)
 	hosts := r.hosts()
-	found := make([][]protocol.Pending, len(hosts))
+	found, failed := make([][]protocol.Pending, len(hosts)), make([]bool, len(hosts))
 	var group sync.WaitGroup
 	for i, link := range hosts {
-		if link.Down() || !slices.ContainsFunc(link.Sessions(), func(s protocol.Summary) bool { return s.PendingPermissions > 0 }) {
+		if failed[i] = link.Down(); failed[i] || !slices.ContainsFunc(link.Sessions(), func(s protocol.Summary) bool { return s.PendingPermissions > 0 }) {
 			continue
 		}
 		group.Go(func() {
 			for page, pages := (protocol.PendingResult{}), 0; pages == 0 || (page.NextCursor != "" && pages < maxFarPages); pages++ {
 				var err error
 				if page, err = ask(&asking, link, protocol.ListPending, protocol.PendingParams{Cursor: page.NextCursor}); err != nil {
+					failed[i] = true
 					return
 				}
 				found[i] = append(found[i], page.Pending...)
@@ -107,13 +108,19 @@ func (r *request) farPending() []protocol.Pending {
 		})
 	}
 	group.Wait()
-	return slices.Concat(found...)
+	for i, link := range hosts {
+		if failed[i] {
+			unreachable = append(unreachable, link.Name())
+		}
+	}
+	return slices.Concat(found...), unreachable
 }
 
 const maxFarPages = 16
 
 func (s *Server) pending(r *request, p protocol.PendingParams) (result protocol.PendingResult, err error) {
-	all := r.farPending()
+	all, unreachable := r.farPending()
+	result.Unreachable = unreachable
 	for _, summary := range r.summaries(func(s *protocol.Summary) bool { return s.PendingPermissions > 0 }) {
 		if waiting := s.Sessions.Get(summary.SessionID); waiting != nil {
 			for _, open := range waiting.Detail().Pending {
