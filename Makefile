@@ -1,17 +1,19 @@
 # "go test ./..." needs only Go. The other suites install what they need into $(CACHE).
 CACHE := $(or $(ACPMUX_TEST_CACHE),$(HOME)/.cache/acpmux-test)
 NODE := PATH="$(CACHE)/node/bin:$$PATH"
+# Releases are static, so that one binary runs on any host or guest.
+export CGO_ENABLED := 0
 TAGS := agents,root,sandbox,ssh,vm,kube,cloudtest
 
 .PHONY: build cross bench test test-race test-agents test-sdk test-root test-sandbox test-ssh test-vm test-kube lint lint-go lint-ts
 
 build:
-	CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o bin/ ./cmd/acpmux ./cmd/acpmux-cloud
+	go build -trimpath -ldflags='-s -w' -o bin/ ./cmd/acpmux ./cmd/acpmux-cloud
 
 PLATFORMS := linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 cross:
 	for p in $(PLATFORMS); do \
-		CGO_ENABLED=0 GOOS=$${p%-*} GOARCH=$${p#*-} go build -trimpath -ldflags='-s -w' -o dist/acpmux-$$p ./cmd/acpmux || exit; \
+		GOOS=$${p%-*} GOARCH=$${p#*-} go build -trimpath -ldflags='-s -w' -o dist/acpmux-$$p ./cmd/acpmux || exit; \
 	done
 
 # Needs tmux, git and bubblewrap.
@@ -22,7 +24,7 @@ test:
 	go test ./...
 
 test-race:
-	go test -race ./client/... ./internal/...
+	CGO_ENABLED=1 go test -race ./client/... ./internal/...
 
 # Claude Code, Codex, Gemini CLI and OpenCode, against a scripted model.
 test-agents:

@@ -120,7 +120,7 @@ func TestGoRunLeavesAWorkingDaemon(t *testing.T) {
 		quoted += " '" + name + "=" + value + "'"
 	}
 	cmd := exec.Command("go", "run", "-exec", quoted, "./cmd/acpmux", "run", "-n", "a", "--cwd", r.Work, "chunks 1")
-	cmd.Dir, cmd.Env = root, append(os.Environ(), "CGO_ENABLED=0", "GOTMPDIR="+r.Env["TMPDIR"])
+	cmd.Dir, cmd.Env = root, append(os.Environ(), "GOTMPDIR="+r.Env["TMPDIR"])
 	output, err := cmd.CombinedOutput()
 	if err != nil {
 		t.Fatalf("%v: %s", err, output)

@@ -5,9 +5,11 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 )
 
@@ -19,11 +21,11 @@ type Binaries struct {
 	Agent  string
 }
 
-// Build compiles acpmux and the scripted agent into dir.
+// Build compiles acpmux and the scripted agent into dir. It keeps the settings
+// of the test's own build, since any other would compile every dependency a second time.
 func Build(dir string) (Binaries, error) {
 	cmd := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", dir+"/",
 		module+"/cmd/acpmux", module+"/internal/testagent/cmd/testagent")
-	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return Binaries{}, fmt.Errorf("go build: %w\n%s", err, output)
 	}
@@ -40,6 +42,12 @@ var binDir string
 
 // Main runs a package's tests and then removes the binaries. Call it from TestMain.
 func Main(m *testing.M) {
+	// Commands would inherit a signal that nohup or a shell's "&" ignores, but not one that is caught.
+	for _, sig := range []os.Signal{syscall.SIGHUP, syscall.SIGINT} {
+		if signal.Ignored(sig) {
+			signal.Notify(make(chan os.Signal, 1), sig)
+		}
+	}
 	var err error
 	if binDir, err = os.MkdirTemp("", "acpmux-bin"); err != nil {
 		panic(err)

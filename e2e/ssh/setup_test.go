@@ -67,7 +67,6 @@ func TestSetupForAnotherPlatform(t *testing.T) {
 func (b *box) newer() string {
 	path := b.tree.Path("acpmux-9.0.0")
 	cmd := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w -X github.com/acpmux/acpmux/internal/version.Version=9.0.0", "-o", path, "../../cmd/acpmux")
-	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if output, err := cmd.CombinedOutput(); err != nil {
 		b.near.T.Fatalf("go build: %v\n%s", err, output)
 	}

@@ -36,7 +36,6 @@ func Main(m *testing.M) {
 
 var built = sync.OnceValue(func() error {
 	cmd := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-tags=cloudtest", "-o", binDir+"/", "github.com/acpmux/acpmux/cmd/acpmux-cloud")
-	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("go build: %w\n%s", err, output)
 	}
