@@ -15,6 +15,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/acpmux/acpmux/internal/frame"
 	"github.com/acpmux/acpmux/internal/home"
 	"github.com/acpmux/acpmux/internal/proc"
 )
@@ -62,7 +63,7 @@ func Run(dir home.Dir) error {
 			k.reap()
 		}
 	}()
-	go k.accept(ctx, listener)
+	go frame.Serve(listener, func(conn net.Conn) { k.serve(ctx, conn.(*net.UnixConn)) })
 	time.AfterFunc(firstAttach, k.quitIfUnwanted)
 	started(nil)
 
@@ -71,22 +72,7 @@ func Run(dir home.Dir) error {
 	return nil
 }
 
-func (k *keeper) accept(ctx context.Context, listener *net.UnixListener) {
-	for {
-		conn, err := listener.AcceptUnix()
-		if errors.Is(err, net.ErrClosed) {
-			return
-		} else if err != nil {
-			slog.Error("accept", "error", err)
-			time.Sleep(100 * time.Millisecond)
-			continue
-		}
-		go k.serve(ctx, conn)
-	}
-}
-
 func (k *keeper) serve(ctx context.Context, conn *net.UnixConn) {
-	defer conn.Close()
 	var req request
 	if err := newReceiver(conn).receive(&req); err != nil {
 		return
