@@ -139,10 +139,10 @@ func TestHelperIsStartedOverMCPFromInside(t *testing.T) {
 				return step{Tool: "mcp__acpmux__" + tool, Input: input}
 			}
 			cue := b.Model.Script(
-				use("start_helper", rig.Object{"harness": "shell", "policy": "approve-all", "prompt": "echo on-$(cat /proc/sys/kernel/hostname)"}),
+				use("start_helper", rig.Object{"harness": "shell", "policy": "approve-all", "prompt": "echo under-$(cat /proc/1/comm)"}),
 				use("wait_for_helpers", nil))
 			b.send("run", "--sandbox", "--policy", "approve-all", cue)
-			rig.Contains(t, fmt.Sprint(b.Model.Last(cue).Results), "on-sandbox")
+			rig.Contains(t, fmt.Sprint(b.Model.Last(cue).Results), "under-acpmux")
 		})
 	}
 }
