@@ -19,5 +19,8 @@ linters:
       # Files that are written are closed explicitly, with the error checked.
       - linters: [errcheck]
         source: 'defer .*\.Close\(\)'
+      # The WebSocket library closes the handshake's response itself.
+      - linters: [bodyclose]
+        source: 'websocket\.Dial\('
 formatters:
   enable: [gofmt]

@@ -99,7 +99,7 @@ func dialWebSocket(l *lab) (io.ReadWriteCloser, error) {
 	if err != nil {
 		return nil, err
 	}
-	ws, _, err := websocket.Dial(context.Background(), "ws://"+status.Listen, rig.Bearer(page.Credential)) //nolint:bodyclose // the library does
+	ws, _, err := websocket.Dial(context.Background(), "ws://"+status.Listen, rig.Bearer(page.Credential))
 	if err != nil {
 		return nil, err
 	}

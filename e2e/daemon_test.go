@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"crypto/rand"
 	"os"
 	"os/exec"
 	"strconv"
@@ -119,7 +120,8 @@ func TestGoRunLeavesAWorkingDaemon(t *testing.T) {
 	for name, value := range r.Env {
 		quoted += " '" + name + "=" + value + "'"
 	}
-	cmd := exec.Command("go", "run", "-exec", quoted, "./cmd/acpmux", "run", "-n", "a", "--cwd", r.Work, "chunks 1")
+	// A program that go has not cached runs from a temporary folder, which it then removes.
+	cmd := exec.Command("go", "run", "-ldflags=-s -w -buildid="+rand.Text(), "-exec", quoted, "./cmd/acpmux", "run", "-n", "a", "--cwd", r.Work, "chunks 1")
 	cmd.Dir, cmd.Env = root, append(os.Environ(), "GOTMPDIR="+r.Env["TMPDIR"])
 	output, err := cmd.CombinedOutput()
 	if err != nil {

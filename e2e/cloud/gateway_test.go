@@ -16,7 +16,7 @@ import (
 
 func dial(t *testing.T, e api.Endpoint) (*websocket.Conn, error) {
 	header := http.Header{"Authorization": {"Bearer " + e.Token}, protocol.AccountHeader: {"someone-else"}}
-	ws, _, err := websocket.Dial(t.Context(), e.URL, &websocket.DialOptions{HTTPHeader: header}) //nolint:bodyclose // the library does
+	ws, _, err := websocket.Dial(t.Context(), e.URL, &websocket.DialOptions{HTTPHeader: header})
 	if err == nil {
 		t.Cleanup(func() { _ = ws.CloseNow() })
 	}

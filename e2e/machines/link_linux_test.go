@@ -225,7 +225,8 @@ func TestPromptForAHostThatLostPowerRunsWhenItIsBack(t *testing.T) {
 	far.Kill(status.KeeperPID)
 	far.Kill(status.PID)
 	segment := far.Home.Path("sessions", id, "00000000000000000001.ndjson")
-	far.Write(segment, far.Read(segment)[:strings.Index(far.Read(segment), "say lost")])
+	kept, _, _ := strings.Cut(far.Read(segment), "say lost")
+	far.Write(segment, kept)
 	far.Write(far.Home.Path("run", "life.json"), strings.Replace(far.Read(far.Home.Path("run", "life.json")), `"boot":"`, `"boot":"earlier`, 1))
 
 	r.AwaitHost("box", false)

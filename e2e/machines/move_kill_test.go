@@ -29,7 +29,7 @@ func wire(r, far *rig.Rig) *tripwire {
 	server := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, in *http.Request) {
 		header := http.Header{"Authorization": in.Header["Authorization"]}
 		header.Set(protocol.PeerTokenHeader, in.Header.Get(protocol.PeerTokenHeader))
-		there, _, err := websocket.Dial(in.Context(), url, &websocket.DialOptions{HTTPHeader: header}) //nolint:bodyclose // the library does
+		there, _, err := websocket.Dial(in.Context(), url, &websocket.DialOptions{HTTPHeader: header})
 		if err != nil {
 			out.WriteHeader(http.StatusBadGateway)
 			return

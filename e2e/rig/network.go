@@ -60,7 +60,7 @@ func (f *Frames) Close() error { return f.CloseNow() }
 // Upgrade opens a WebSocket to a URL, and returns the HTTP status and, for 101, the connection.
 func (r *Rig) Upgrade(url string, options *websocket.DialOptions) (*Conn, int) {
 	r.T.Helper()
-	ws, response, err := websocket.Dial(r.T.Context(), url, options) //nolint:bodyclose // the library does
+	ws, response, err := websocket.Dial(r.T.Context(), url, options)
 	if response == nil {
 		r.T.Fatal(err)
 	} else if err != nil {

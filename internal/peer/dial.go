@@ -87,7 +87,7 @@ func (c *conn) openWebSocket() error {
 			},
 		},
 	}
-	ws, response, err := websocket.Dial(c.ctx, peer.URL, &websocket.DialOptions{HTTPHeader: header, HTTPClient: client}) //nolint:bodyclose // the library does
+	ws, response, err := websocket.Dial(c.ctx, peer.URL, &websocket.DialOptions{HTTPHeader: header, HTTPClient: client})
 	if err != nil && response != nil && response.Body != nil {
 		body, _ := io.ReadAll(response.Body) // the library has cut it short
 		return fmt.Errorf("it answered %d (%s)", response.StatusCode, gjson.GetBytes(body, "error.message").Str)

@@ -71,7 +71,7 @@ func identity(t *testing.T, b backend.Backend, spec backend.Spec) string {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
-	ws, _, err := websocket.Dial(ctx, "ws://"+spec.ID, &websocket.DialOptions{ //nolint:bodyclose // the library does
+	ws, _, err := websocket.Dial(ctx, "ws://"+spec.ID, &websocket.DialOptions{
 		Host: backend.GuestAddr, HTTPClient: &http.Client{Transport: backend.Transport(b)},
 		HTTPHeader: http.Header{"Authorization": {"Bearer " + spec.PeerToken}},
 	})
