@@ -114,8 +114,8 @@ func (l *Log) write(b *batch) (err error) {
 		l.Close()
 		end.Segment, end.Offset = end.Seq+1, 0
 	}
-	path := filepath.Join(l.view.dir, segmentName(end.Segment))
 	if l.file == nil {
+		path := filepath.Join(l.view.dir, segmentName(end.Segment))
 		if l.file, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o600); err != nil {
 			return err
 		}
