@@ -51,7 +51,7 @@ type Conduit struct {
 // Open takes over an agent's descriptors, at the counts of the journal's last commit.
 func Open(stdin, stdout, shared int, in, out uint64) (*Conduit, error) {
 	c := &Conduit{}
-	c.Inbox.file, c.Outbox.file = Pollable(stdout, "stdout"), Pollable(stdin, "stdin")
+	c.file, c.fd = Pollable(stdout, "stdout"), stdin
 	memory, err := unix.Mmap(shared, 0, Size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
 	_ = unix.Close(shared)
 	if err == nil {
@@ -79,7 +79,7 @@ func (c *Conduit) recover(h *header, in, out uint64) error {
 
 // Close lets go of the agent without disturbing it. The Inbox must be out of use.
 func (c *Conduit) Close() {
-	_ = c.Inbox.file.Close()
+	_ = c.file.Close()
 	c.closeOutbox()
 	if c.memory != nil {
 		_ = unix.Munmap(c.memory)

@@ -3,17 +3,18 @@ package conduit
 import (
 	"errors"
 	"fmt"
-	"os"
 	"sync"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
 // Outbox is the input that is on its way to the agent. A message is staged,
 // counted by a commit of the journal, and only then sent. Its methods never
 // wait for the agent.
 type Outbox struct {
-	file   *os.File
-	raw    syscall.RawConn
+	// Go's poller does not have it, since the agent's every read would then wake the daemon.
+	fd     int
 	header *header
 
 	mu        sync.Mutex
@@ -23,12 +24,13 @@ type Outbox struct {
 	committed int
 	staged    int
 	waiting   bool // a goroutine is sending as the agent makes room
+	closed    bool
 }
 
 // ErrFull reports an agent that has stopped reading its input.
 var ErrFull = errors.New("the agent does not read its input")
 
-func (b *Outbox) recover(h *header, buf []byte, promised uint64) (err error) {
+func (b *Outbox) recover(h *header, buf []byte, promised uint64) error {
 	slot := &h.outSlots[h.outSlot.Load()&1]
 	n, certain := slot.count()
 	if !certain {
@@ -40,8 +42,7 @@ func (b *Outbox) recover(h *header, buf []byte, promised uint64) (err error) {
 	if b.committed < b.sent || b.committed > len(buf) {
 		return fmt.Errorf("the journal has %d bytes of input, and %d were sent", promised, slot.base+uint64(b.sent))
 	}
-	b.raw, err = b.file.SyscallConn()
-	return err
+	return unix.SetNonblock(b.fd, true)
 }
 
 // Stage adds a line, which must not be sent before Flush.
@@ -84,25 +85,28 @@ func (b *Outbox) Flush() {
 	if b.sent == b.committed || b.waiting {
 		return
 	}
-	_ = b.raw.Control(func(fd uintptr) { b.waiting = !b.push(fd) }) // fails only once closed
-	if b.waiting {
+	if b.waiting = !b.push(); b.waiting {
 		go b.sendRest()
 	}
 }
 
+// closeCheck is how many milliseconds a wait for room may outlast the outbox.
+const closeCheck = 250
+
 func (b *Outbox) sendRest() {
-	_ = b.raw.Write(func(fd uintptr) bool {
+	for waiting := true; waiting; {
+		_, _ = unix.Poll([]unix.PollFd{{Fd: int32(b.fd), Events: unix.POLLOUT}}, closeCheck) // push finds out the rest
 		b.mu.Lock()
-		defer b.mu.Unlock()
-		b.waiting = !b.push(fd)
-		return !b.waiting
-	})
+		waiting = !b.push()
+		b.waiting = waiting
+		b.mu.Unlock()
+	}
 }
 
 // push sends what it can and reports whether nothing is left.
-func (b *Outbox) push(fd uintptr) bool {
+func (b *Outbox) push() bool {
 	for b.buf != nil && b.sent < b.committed {
-		n, err := b.nextSlot().send(fd, b.buf[b.sent:b.committed])
+		n, err := b.nextSlot().send(uintptr(b.fd), b.buf[b.sent:b.committed])
 		switch {
 		case err == nil:
 			b.sent += n
@@ -126,7 +130,9 @@ func (b *Outbox) nextSlot() *sendSlot {
 
 func (b *Outbox) closeOutbox() {
 	b.mu.Lock()
-	b.buf = nil
-	b.mu.Unlock()
-	_ = b.file.Close()
+	defer b.mu.Unlock()
+	if !b.closed {
+		b.buf, b.closed = nil, true
+		_ = unix.Close(b.fd)
+	}
 }
