@@ -27,6 +27,9 @@ func Unmarshal(data []byte, into any) error { return json.Unmarshal(data, into, 
 
 // Marshal encodes a value of one of our own types, which cannot fail.
 func Marshal(value any) []byte {
+	if data := marshalUsual(value); data != nil {
+		return data
+	}
 	data, err := json.Marshal(value, Lenient, json.Deterministic(true))
 	if err != nil {
 		panic(fmt.Sprintf("encode %T: %v", value, err))

@@ -44,10 +44,23 @@ func inert[T any](*state, stamp, T) {}
 
 // emit adds an event to the open transaction and applies it.
 func emit[T any](s *Session, k kind[T], payload T) {
-	seq := s.log.Add(s.now, protocol.DirMux, k.name, jsonrpc.Marshal(&payload))
+	seq := s.log.Add(s.now, protocol.DirMux, k.name, encode(&payload))
 	s.st.UpdatedAt = s.now
 	k.apply(&s.st, stamp{seq, s.now}, payload)
 	s.changed = true
+}
+
+// encode lets a prompt take the quick way that its UserMessage has.
+func encode(payload any) []byte {
+	p, ok := payload.(*prompt)
+	if !ok {
+		return jsonrpc.Marshal(payload)
+	}
+	data := jsonrpc.Marshal(&p.UserMessage)
+	if p.Once {
+		data = append(data[:len(data)-1], `,"once":true}`...)
+	}
+	return data
 }
 
 // fold applies a stored record.
